@@ -1,0 +1,36 @@
+package v1alpha1
+
+// DefaultNamespace is where objects live unless the server is told otherwise.
+const DefaultNamespace = "openshift-cloud-ingress-operator"
+
+// Annotations that the server acts on.
+const (
+	// AnnotationPaused, set to "true", makes repair report drift without mending it.
+	AnnotationPaused = GroupName + "/paused"
+	// AnnotationHold gives a reason to refuse every write that widens exposure or deletes the object.
+	AnnotationHold = GroupName + "/hold"
+	// AnnotationAllowLockout, set to the object's current generation, lets one write past the lock-out guard.
+	AnnotationAllowLockout = GroupName + "/allow-lockout"
+)
+
+// Either label, set to "false" on a PublishingStrategy, leaves the routers to OpenShift.
+const (
+	LabelLegacyIngressSupport         = "legacy-ingress-support"
+	LabelLegacyIngressSupportPrefixed = "ext-managed.openshift.io/" + LabelLegacyIngressSupport
+)
+
+// LegacyFinalizer is cloud-ingress-operator's finalizer on an APIScheme. The server strips it.
+const LegacyFinalizer = "dns." + GroupName
+
+// VerbExpose is the RBAC verb that a write needs, beside its own, to widen exposure or lift a protection.
+const VerbExpose = "expose"
+
+// The condition types that the server maintains on both kinds.
+const (
+	// ConditionReady is true when the cloud and the cluster report the spec as live.
+	ConditionReady = "Ready"
+	// ConditionProgressing is true while accepted changes are still taking effect.
+	ConditionProgressing = "Progressing"
+	// ConditionDegraded is true when an endpoint cannot be brought to the spec, or has drifted while paused.
+	ConditionDegraded = "Degraded"
+)

@@ -1,0 +1,68 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// LedgerName is the name of the only Ledger.
+const LedgerName = "cluster"
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// Ledger holds the facts that must outlive a process or an object. It never holds commands.
+type Ledger struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Format is the version of this layout, goals and memories included.
+	Format int32 `json:"format"`
+	// Writing is the write that has begun to change the world and has not ended.
+	Writing *Record `json:"writing,omitempty"`
+	// Dirty lists, by name, the endpoints that may differ from the stored specs.
+	Dirty map[string]Dirty `json:"dirty,omitempty"`
+	// Memory holds, by endpoint name, the JSON that its planner asked to keep.
+	Memory map[string]string `json:"memory,omitempty"`
+	// History is the recent writes, refusals and repairs, oldest first.
+	History []Record `json:"history,omitempty"`
+}
+
+// Owner names a public object.
+type Owner struct {
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// String returns the name in kubectl's form.
+func (o Owner) String() string { return o.Resource + "/" + o.Name }
+
+// Dirty is an endpoint that was being changed.
+type Dirty struct {
+	// Owner is the object on whose behalf it was changed.
+	Owner Owner `json:"owner"`
+	// Since is when it became dirty.
+	Since metav1.Time `json:"since"`
+	// Touched is when a change was last sent. The cloud may show that change late.
+	Touched metav1.Time `json:"touched"`
+	// Unclaimed is the goal, as JSON, that holds if no stored object claims the endpoint.
+	Unclaimed string `json:"unclaimed,omitempty"`
+}
+
+// Record is a history entry with the object that it is about.
+type Record struct {
+	Owner Owner `json:"owner"`
+
+	v1alpha1.HistoryEntry `json:",inline"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// LedgerList is a list of Ledgers.
+type LedgerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Ledger `json:"items"`
+}

@@ -1,0 +1,31 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// FormatVersion is the newest format that this release reads, and the one that it writes.
+// An object in a newer format is never overwritten.
+const FormatVersion = 1
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// StoredObject holds one public object.
+type StoredObject struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Format is the version of the payload's layout.
+	Format int32 `json:"format"`
+	// Payload is the public object as JSON, without its resourceVersion. It is
+	// text, so that the host neither prunes it nor drops its empty values.
+	Payload string `json:"payload,omitempty"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// StoredObjectList is a list of StoredObjects.
+type StoredObjectList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []StoredObject `json:"items"`
+}

@@ -1,0 +1,147 @@
+package publish
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+)
+
+// Key names an endpoint: a family, and a name if the family has several members, as in "ingress/default".
+type Key string
+
+// NewKey returns the key of one member of a family.
+func NewKey(family, name string) Key { return Key(family + "/" + name) }
+
+// Family is the part that picks the planner.
+func (k Key) Family() string {
+	family, _, _ := strings.Cut(string(k), "/")
+	return family
+}
+
+// Name is the part after the family.
+func (k Key) Name() string {
+	_, name, _ := strings.Cut(string(k), "/")
+	return name
+}
+
+// Goal is a planner's normalised goal as JSON, so that the engine can compare
+// and store it without knowing it. The empty Goal leaves an endpoint alone.
+type Goal string
+
+// NewGoal encodes a planner's goal, which must be plain data.
+func NewGoal[G any](goal G) Goal { return Goal(encode(goal)) }
+
+// ParseGoal reverses NewGoal.
+func ParseGoal[G any](goal Goal) (G, error) {
+	var parsed G
+	if err := json.Unmarshal([]byte(goal), &parsed); err != nil {
+		return parsed, fmt.Errorf("read the goal %s: %w", goal, err)
+	}
+	return parsed, nil
+}
+
+func encode[T any](value T) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("%T is not plain data: %v", value, err))
+	}
+	return string(data)
+}
+
+// Owner names a stored object.
+type Owner = storagev1.Owner
+
+// Claim is what an object asks of one endpoint.
+type Claim struct {
+	Key  Key
+	Goal Goal
+	// Scope is the exposure that the goal asks for.
+	Scope v1alpha1.Listening
+	// Yields marks a wish that holds only while no other object claims the
+	// endpoint, and that status does not list: handing a router back.
+	Yields bool
+}
+
+// Request asks a planner to look at one endpoint on behalf of one goal.
+type Request[G, M any] struct {
+	// Name is the key's name.
+	Name string
+	Goal G
+	// Memory is what the planner keeps in the ledger. Observe, Plan and the steps
+	// may all write to it: the engine saves it before each change and at the end.
+	Memory *M
+	// Urgent asks to close first and tidy last, and to close even if tidying cannot be planned.
+	Urgent bool
+	// Dirty says that changes were sent lately, and may still be under way.
+	Dirty bool
+}
+
+// View is an endpoint as observed, bound to a goal.
+type View[G any] interface {
+	// Plan works out what remains, without I/O.
+	Plan() (Plan, error)
+	// Met is the goal that the world meets now. It is asked before any change,
+	// and an undo returns to it if no stored object claims the endpoint.
+	Met() G
+}
+
+// Planner observes the endpoints of one family. G is its goal and M its memory.
+type Planner[G, M any] interface {
+	Observe(context.Context, Request[G, M]) (View[G], error)
+}
+
+// Family is a Planner with its types erased.
+type Family struct {
+	observe func(context.Context, target) (*view, error)
+}
+
+// view is a View with its types erased.
+type view struct {
+	plan   func() (Plan, error)
+	met    func() Goal
+	memory func() string
+}
+
+// NewFamily hands a planner to the engine.
+func NewFamily[G, M any](planner Planner[G, M]) Family {
+	return Family{observe: func(ctx context.Context, t target) (*view, error) {
+		goal, err := ParseGoal[G](t.goal)
+		if err != nil {
+			return nil, err
+		}
+		memory := new(M)
+		nothing := encode(memory)
+		if t.memory != "" {
+			if err := json.Unmarshal([]byte(t.memory), memory); err != nil {
+				return nil, fmt.Errorf("read what the ledger remembers of %s: %w", t.key, err)
+			}
+		}
+		observed, err := planner.Observe(ctx, Request[G, M]{Name: t.key.Name(), Goal: goal, Memory: memory, Urgent: t.urgent, Dirty: t.dirty})
+		if err != nil {
+			return nil, err
+		}
+		return &view{
+			plan: observed.Plan,
+			met:  func() Goal { return NewGoal(observed.Met()) },
+			memory: func() string {
+				if kept := encode(memory); kept != nothing {
+					return kept
+				}
+				return ""
+			},
+		}, nil
+	}}
+}
+
+// target is an endpoint and the goal to bring it to.
+type target struct {
+	key    Key
+	goal   Goal
+	memory string
+	urgent bool
+	dirty  bool
+}

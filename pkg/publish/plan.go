@@ -1,0 +1,112 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// Plan is what remains to bring one endpoint to its goal.
+type Plan struct {
+	// Steps are all that remain, in order. The engine runs the first and plans
+	// again, so a later step may rely on a value that is not known yet.
+	Steps []Step
+	// Warnings go to the client of a write.
+	Warnings []string
+	// Report is the endpoint as it is now.
+	Report Report
+}
+
+// Add appends steps to the plan.
+func (p *Plan) Add(steps ...Step) { p.Steps = append(p.Steps, steps...) }
+
+// Warnf adds a warning to the plan.
+func (p *Plan) Warnf(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Report is what was observed of an endpoint.
+type Report struct {
+	Host    string
+	Scope   v1alpha1.Listening
+	Address string
+	Ranges  []string
+}
+
+// Phase places a step on one side of the commit.
+type Phase int
+
+const (
+	// BeforeCommit steps decide the write: if one fails, it is undone and refused.
+	BeforeCommit Phase = iota
+	// AfterCommit steps cannot be taken back. If one fails, repair retries it.
+	AfterCommit
+)
+
+type stepKind int
+
+const (
+	change stepKind = iota
+	look
+	wait
+)
+
+// Step is one idempotent act. When it has run, it has updated its View from the
+// reply, so that the next plan no longer holds it.
+type Step struct {
+	// Says is a sentence for people, without capital or full stop: "delete the load balancer demo-ext".
+	Says string
+
+	kind     stepKind
+	phase    Phase
+	patience time.Duration
+	run      func(context.Context) error
+	check    func(context.Context) error
+}
+
+// Change returns a step that alters the cloud or the cluster, before the commit.
+func Change(says string, run func(context.Context) error) Step {
+	return Step{Says: says, kind: change, run: run}
+}
+
+// Look returns a step that only reads what the plan still needs. A dry run takes it too, and does not list it.
+func Look(says string, run func(context.Context) error) Step {
+	return Step{Says: says, kind: look, run: run}
+}
+
+// Await returns a wait of seconds: a write calls refresh and plans again until
+// the step is gone or its patience ends. Then the endpoint is pending.
+// What is awaited is a noun phrase or a clause: "the Service to get an address".
+func Await(what string, patience time.Duration, refresh func(context.Context) error) Step {
+	return Step{Says: waitFor + what, kind: wait, patience: patience, run: refresh}
+}
+
+// Pending returns a wait of minutes, which is left to repair.
+func Pending(what string) Step { return Await(what, 0, nil) }
+
+const waitFor = "wait for "
+
+// AfterCommit moves the step, and so all that follow it in its plan, behind the commit.
+func (s Step) AfterCommit() Step {
+	s.phase = AfterCommit
+	return s
+}
+
+// CheckedBy gives the step a trial that changes nothing, such as a server-side
+// dry run. A write runs every trial before its first change.
+func (s Step) CheckedBy(trial func(context.Context) error) Step {
+	s.check = trial
+	return s
+}
+
+// Refusal says that the cluster cannot do what was asked. It names the cause and the fix.
+type Refusal struct{ message string }
+
+func (r *Refusal) Error() string { return r.message }
+
+// Refusef returns a Refusal.
+func Refusef(format string, args ...any) error {
+	return &Refusal{message: fmt.Sprintf(format, args...)}
+}
