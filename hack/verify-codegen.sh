@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Fails if the generated code is out of date. It works on a copy, so the tree stays as it is.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+mkdir "$copy/hack"
+cp -R go.mod go.sum apis "$copy"
+cp hack/update-codegen.sh "$copy/hack"
+GOWORK=off "$copy/hack/update-codegen.sh"
+
+status=0
+for dir in apis generated; do
+  diff -ruN "$dir" "$copy/$dir" || status=1
+done
+if ((status)); then
+  echo "The generated code is out of date. Run hack/update-codegen.sh and commit the result." >&2
+fi
+exit "$status"
