@@ -1,0 +1,113 @@
+// Package assets finds, and fetches on first use, what the sandbox and the tests
+// need from outside this repository: Kubernetes' binaries, moto and OpenShift's CRDs.
+package assets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+const (
+	kubernetesVersion = "1.34.3"
+	// envtestVersion is older because envtest does not publish every patch release.
+	envtestVersion = "1.34.1"
+	motoVersion    = "5.1.22"
+)
+
+// Binaries are the paths of a control plane's programs.
+type Binaries struct {
+	APIServer string
+	Etcd      string
+	Kubectl   string
+	// ControllerManager is empty if the source has none, as with envtest's archives.
+	ControllerManager string
+}
+
+// Kubernetes returns the binaries in KUBEBUILDER_ASSETS or on the PATH. Failing
+// that it installs them into the user's cache, from conda-forge or as envtest does.
+func Kubernetes(ctx context.Context) (Binaries, error) {
+	if found := locate(inAssetsOrPath); found.complete() {
+		return found, nil
+	}
+	dir, condaErr := fromCondaForge(ctx, "kubernetes-"+kubernetesVersion,
+		"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")
+	if condaErr != nil {
+		var err error
+		if dir, err = cached(ctx, "envtest-"+envtestVersion, downloadEnvtest); err != nil {
+			return Binaries{}, fmt.Errorf("kube-apiserver, etcd and kubectl are missing and could not be fetched; "+
+				"put them on the PATH or in KUBEBUILDER_ASSETS: %w", errors.Join(condaErr, err))
+		}
+	}
+	found := locate(func(name string) string { return executable(filepath.Join(dir, "bin", name)) })
+	if !found.complete() {
+		return Binaries{}, fmt.Errorf("%s lacks kube-apiserver, etcd or kubectl; delete it and try again", dir)
+	}
+	return found, nil
+}
+
+// Moto returns the path of moto_server, a mock of AWS, installing it from conda-forge if it is not on the PATH.
+func Moto(ctx context.Context) (string, error) {
+	if path := inAssetsOrPath("moto_server"); path != "" {
+		return path, nil
+	}
+	dir, err := fromCondaForge(ctx, "moto-"+motoVersion, "moto="+motoVersion)
+	if err != nil {
+		return "", fmt.Errorf("moto_server is not on the PATH and could not be installed: %w", err)
+	}
+	return filepath.Join(dir, "bin", "moto_server"), nil
+}
+
+func locate(find func(name string) string) Binaries {
+	return Binaries{
+		APIServer:         find("kube-apiserver"),
+		Etcd:              find("etcd"),
+		Kubectl:           find("kubectl"),
+		ControllerManager: find("kube-controller-manager"),
+	}
+}
+
+func (b Binaries) complete() bool { return b.APIServer != "" && b.Etcd != "" && b.Kubectl != "" }
+
+func inAssetsOrPath(name string) string {
+	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
+		if path := executable(filepath.Join(dir, name)); path != "" {
+			return path
+		}
+	}
+	return executable(name)
+}
+
+// executable returns the absolute path of a program, or "" if there is none.
+func executable(file string) string {
+	path, err := exec.LookPath(file)
+	if err != nil {
+		return ""
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// downloadEnvtest starts and stops a control plane, because envtest exports no other way to download one.
+func downloadEnvtest(dir string) error {
+	env := &envtest.Environment{
+		UseExistingCluster:          new(false),
+		DownloadBinaryAssets:        true,
+		DownloadBinaryAssetsVersion: envtestVersion,
+		BinaryAssetsDirectory:       dir,
+	}
+	if _, err := env.Start(); err != nil {
+		return fmt.Errorf("downloading envtest's binaries: %w", err)
+	}
+	if err := env.Stop(); err != nil {
+		return fmt.Errorf("stopping envtest: %w", err)
+	}
+	return os.Rename(filepath.Dir(env.ControlPlane.KubectlPath), filepath.Join(dir, "bin"))
+}
