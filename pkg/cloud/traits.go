@@ -1,0 +1,95 @@
+package cloud
+
+import (
+	"maps"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// ServiceTraits is how a cloud's controller treats a Service of type LoadBalancer.
+// The zero value is a platform on which a balancer cannot be made internal.
+type ServiceTraits struct {
+	// Internal makes a balancer internal. We write the first, and recognise all.
+	Internal []Annotation
+	// ScopeInPlace is true if a live Service follows a change of Internal. If not, it must be made anew.
+	ScopeInPlace bool
+	// NLB asks for a Network Load Balancer instead of a Classic one. Its key is empty if there is no such choice.
+	NLB Annotation
+	// IdleTimeoutKey is the annotation for a Classic balancer's idle timeout in seconds, if there is one.
+	IdleTimeoutKey string
+	// RulesPerBalancer is the default quota of firewall rules, or 0 if there is none. A range takes one for each port and one for ICMP.
+	RulesPerBalancer int
+}
+
+// Annotation is one annotation on a Service.
+type Annotation struct{ Key, Value string }
+
+const awsBalancer = "service.beta.kubernetes.io/aws-load-balancer-"
+
+var serviceTraits = map[configv1.PlatformType]ServiceTraits{
+	configv1.AWSPlatformType: {
+		// OpenShift wrote the second form until 4.7.
+		Internal:         []Annotation{{awsBalancer + "internal", "true"}, {awsBalancer + "internal", "0.0.0.0/0"}},
+		NLB:              Annotation{awsBalancer + "type", "nlb"},
+		IdleTimeoutKey:   awsBalancer + "connection-idle-timeout",
+		RulesPerBalancer: 60,
+	},
+	configv1.GCPPlatformType: {
+		Internal: []Annotation{
+			{"cloud.google.com/load-balancer-type", "Internal"}, {"cloud.google.com/load-balancer-type", "internal"},
+			{"networking.gke.io/load-balancer-type", "Internal"}, {"networking.gke.io/load-balancer-type", "internal"},
+		},
+		ScopeInPlace: true,
+	},
+}
+
+// TraitsOf returns a platform's traits.
+func TraitsOf(platform configv1.PlatformType) ServiceTraits { return serviceTraits[platform] }
+
+// Scope is the exposure that a Service's annotations ask for.
+func (t ServiceTraits) Scope(annotations map[string]string) v1alpha1.Listening {
+	for _, internal := range t.Internal {
+		if annotations[internal.Key] == internal.Value {
+			return v1alpha1.Internal
+		}
+	}
+	return v1alpha1.External
+}
+
+// HasTypes reports whether there is a choice between Classic and NLB.
+func (t ServiceTraits) HasTypes() bool { return t.NLB.Key != "" }
+
+// Type is the kind of balancer that a Service's annotations ask for, or "" if there is no choice.
+func (t ServiceTraits) Type(annotations map[string]string) v1alpha1.BalancerType {
+	switch {
+	case !t.HasTypes():
+		return ""
+	case annotations[t.NLB.Key] == t.NLB.Value:
+		return v1alpha1.NLB
+	}
+	return v1alpha1.Classic
+}
+
+// Annotate returns a copy of annotations that asks for the scope and type.
+func (t ServiceTraits) Annotate(annotations map[string]string, scope v1alpha1.Listening, kind v1alpha1.BalancerType) map[string]string {
+	result := map[string]string{}
+	maps.Copy(result, annotations)
+	if t.Scope(result) != scope {
+		for _, internal := range t.Internal {
+			delete(result, internal.Key)
+		}
+		if scope == v1alpha1.Internal && len(t.Internal) > 0 {
+			result[t.Internal[0].Key] = t.Internal[0].Value
+		}
+	}
+	delete(result, t.NLB.Key)
+	if kind == v1alpha1.NLB && t.HasTypes() {
+		result[t.NLB.Key] = t.NLB.Value
+	}
+	return result
+}
+
+// MaxRanges is how many source ranges fit the default quota of a balancer with that many ports, or 0 if any number does.
+func (t ServiceTraits) MaxRanges(ports int) int { return t.RulesPerBalancer / (ports + 1) }
