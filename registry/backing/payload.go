@@ -1,0 +1,109 @@
+package backing
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/conversion"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+)
+
+// MaxPayload is the size, in bytes of JSON, of the largest object that can be stored.
+const MaxPayload = 256 << 10
+
+// CheckSize returns the 413 error that storing obj would give, if any.
+func (s *Store) CheckSize(obj runtime.Object) error {
+	_, err := s.encode(obj)
+	return err
+}
+
+// content is what a backing object holds of a public one.
+type content struct {
+	payload string
+	labels  map[string]string
+}
+
+func (s *Store) encode(obj runtime.Object) (content, error) {
+	obj = obj.DeepCopyObject()
+	if err := s.versioner.PrepareObjectForStorage(obj); err != nil {
+		return content{}, err
+	}
+	data, err := runtime.Encode(s.codec, obj)
+	if err != nil {
+		return content{}, fmt.Errorf("encode %s: %w", s.resource, err)
+	}
+	payload := strings.TrimSpace(string(data))
+	if len(payload) > MaxPayload {
+		return content{}, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(
+			"the object takes %d bytes and the limit is %d: shorten its annotations or its lists", len(payload), MaxPayload))
+	}
+	metadata, err := meta.Accessor(obj)
+	if err != nil {
+		return content{}, err
+	}
+	return content{payload: payload, labels: metadata.GetLabels()}, nil
+}
+
+// fill puts the content into a backing object, and reports whether that calls for a write.
+// Labels that a restore has added do not.
+func (s *Store) fill(stored *storagev1.StoredObject, id types.NamespacedName, c content) (changed bool) {
+	wanted := s.backingLabels(id.Namespace, c.labels)
+	changed = stored.Payload != c.payload || !labels.SelectorFromValidatedSet(wanted).Matches(labels.Set(stored.Labels))
+	stored.Format, stored.Payload, stored.Labels = storagev1.FormatVersion, c.payload, wanted
+	return changed
+}
+
+// decode returns the public object. Any error means that the backing object must be left as it is.
+func (s *Store) decode(stored *storagev1.StoredObject) (runtime.Object, error) {
+	if stored.Format > storagev1.FormatVersion {
+		return nil, newerFormatError(stored)
+	}
+	if stored.Format < 1 {
+		return nil, damagedError(stored, "it states no format")
+	}
+	into := s.newFunc()
+	obj, _, err := s.codec.Decode([]byte(stored.Payload), nil, into)
+	if err != nil {
+		return nil, damagedError(stored, fmt.Sprintf("%.200s", err))
+	}
+	metadata, err := meta.Accessor(obj)
+	if err != nil || reflect.TypeOf(obj) != reflect.TypeOf(into) {
+		return nil, damagedError(stored, "it holds another kind")
+	}
+	if id := (types.NamespacedName{Namespace: metadata.GetNamespace(), Name: metadata.GetName()}); s.backingName(id) != stored.Name {
+		return nil, damagedError(stored, fmt.Sprintf("it holds another object, %q", id))
+	}
+	metadata.SetResourceVersion(stored.ResourceVersion)
+	return obj, nil
+}
+
+// decodeInto sets out, unless it is nil, to the public object.
+func (s *Store) decodeInto(stored *storagev1.StoredObject, out runtime.Object) error {
+	if out == nil {
+		return nil
+	}
+	obj, err := s.decode(stored)
+	if err != nil {
+		return err
+	}
+	return assign(out, obj)
+}
+
+func assign(out, obj runtime.Object) error {
+	target, err := conversion.EnforcePtr(out)
+	if err != nil {
+		return err
+	}
+	if reflect.TypeOf(out) != reflect.TypeOf(obj) {
+		return fmt.Errorf("cannot return a %T in a %T", obj, out)
+	}
+	target.Set(reflect.ValueOf(obj).Elem())
+	return nil
+}
