@@ -1,0 +1,91 @@
+package certs
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// APIServiceName is the APIService of the public API.
+const APIServiceName = "v1alpha1." + v1alpha1.GroupName
+
+// labelAutomanaged marks the APIService that the host keeps for cloud-ingress-operator's CRDs.
+const labelAutomanaged = "kube-aggregator.kubernetes.io/automanaged"
+
+// injectorAnnotations each ask another party to set caBundle.
+var injectorAnnotations = []string{
+	"service.beta.openshift.io/inject-cabundle",
+	"cert-manager.io/inject-ca-from",
+	"cert-manager.io/inject-ca-from-secret",
+}
+
+// Register creates the APIService, for an installer that cannot ship one. It leaves an existing
+// one as it is, and leaves the TLS fields to the certificate's owner, whom the annotations may name.
+func Register(ctx context.Context, c client.Client, opts Options, annotations map[string]string) error {
+	if existing, err := getAPIService(ctx, c); existing != nil || err != nil {
+		return err
+	}
+	opts = opts.withDefaults()
+	err := c.Create(ctx, &apiregistrationv1.APIService{
+		ObjectMeta: metav1.ObjectMeta{Name: APIServiceName, Annotations: annotations},
+		Spec: apiregistrationv1.APIServiceSpec{
+			Group:                v1alpha1.GroupName,
+			Version:              v1alpha1.SchemeGroupVersion.Version,
+			GroupPriorityMinimum: 1000,
+			VersionPriority:      15,
+			Service:              &apiregistrationv1.ServiceReference{Namespace: opts.Namespace, Name: opts.ServiceName, Port: &opts.ServicePort},
+		},
+	})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("create APIService %s: %w", APIServiceName, err)
+	}
+	return nil
+}
+
+// getAPIService returns nil if there is none.
+func getAPIService(ctx context.Context, c client.Client) (*apiregistrationv1.APIService, error) {
+	service := &apiregistrationv1.APIService{}
+	switch err := c.Get(ctx, client.ObjectKey{Name: APIServiceName}, service); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("read APIService %s: %w", APIServiceName, err)
+	}
+	return service, nil
+}
+
+// leadsHere reports whether the APIService has been handed to this server.
+func leadsHere(service *apiregistrationv1.APIService, opts Options) bool {
+	if service == nil || metav1.HasLabel(service.ObjectMeta, labelAutomanaged) {
+		return false
+	}
+	target := service.Spec.Service
+	return target != nil && target.Namespace == opts.Namespace && target.Name == opts.ServiceName
+}
+
+// setBundle fails with a conflict if the APIService has changed since it was read.
+func setBundle(ctx context.Context, c client.Client, service *apiregistrationv1.APIService, bundle []byte) error {
+	for _, annotation := range injectorAnnotations {
+		if value := service.Annotations[annotation]; value != "" && value != "false" {
+			return fmt.Errorf("APIService %s has the annotation %s, so its caBundle has another owner: "+
+				"give the server that owner's certificate with --tls-cert-file, or remove the annotation", APIServiceName, annotation)
+		}
+	}
+	if bytes.Equal(service.Spec.CABundle, bundle) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(service.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	// The host refuses a bundle while verification is off.
+	service.Spec.CABundle, service.Spec.InsecureSkipTLSVerify = bundle, false
+	if err := c.Patch(ctx, service, patch); err != nil {
+		return fmt.Errorf("set the caBundle of APIService %s: %w", APIServiceName, err)
+	}
+	return nil
+}
