@@ -1,0 +1,112 @@
+package operators
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+const machineTemplateKey = "machines_v1beta1_machine_openshift_io"
+
+// failureDomainFields are the parts of a provider spec that differ between masters by design.
+var failureDomainFields = [][]string{{"placement", "availabilityZone"}, {"subnet"}, {"zone"}}
+
+func templateOf(set *unstructured.Unstructured) map[string]any {
+	return field[map[string]any](set.Object, "spec", "template", machineTemplateKey, "spec", "providerSpec", "value")
+}
+
+// newMachineSet takes the template from the newest master, and a failure domain from each.
+func (o *Operators) newMachineSet(state string, masters []*unstructured.Unstructured) *unstructured.Unstructured {
+	set := &unstructured.Unstructured{Object: map[string]any{
+		"metadata": map[string]any{"namespace": machineNamespace, "name": singleton, "finalizers": []any{machineSetFinalizer}},
+		"spec": map[string]any{
+			"state":    state,
+			"replicas": int64(len(o.install.Masters)),
+			"strategy": map[string]any{"type": rollingUpdate},
+			"selector": map[string]any{"matchLabels": o.masterLabels()},
+			"template": map[string]any{
+				"machineType": machineTemplateKey,
+				machineTemplateKey: map[string]any{
+					"metadata":       map[string]any{"labels": o.masterLabels()},
+					"failureDomains": o.failureDomains(masters),
+					"spec":           map[string]any{"providerSpec": map[string]any{"value": placed(providerSpecOf(newest(masters)), nil)}},
+				},
+			},
+		},
+	}}
+	set.SetGroupVersionKind(MachineSetKind)
+	return set
+}
+
+func newest(machines []*unstructured.Unstructured) *unstructured.Unstructured {
+	latest := machines[0]
+	for _, machine := range machines[1:] {
+		if !machine.GetCreationTimestamp().Time.Before(latest.GetCreationTimestamp().Time) {
+			latest = machine
+		}
+	}
+	return latest
+}
+
+func (o *Operators) failureDomains(masters []*unstructured.Unstructured) map[string]any {
+	key, byZone := "aws", map[string]any{}
+	for _, machine := range masters {
+		providerSpec := providerSpecOf(machine)
+		zone := zoneOf(providerSpec)
+		if o.platform() == configv1.GCPPlatformType {
+			key, byZone[zone] = "gcp", map[string]any{"zone": zone}
+			continue
+		}
+		domain := map[string]any{"placement": map[string]any{"availabilityZone": zone}}
+		if id := field[string](providerSpec, "subnet", "id"); id != "" {
+			domain["subnet"] = map[string]any{"type": "ID", "id": id}
+		} else if filters := field[[]any](providerSpec, "subnet", "filters"); filters != nil {
+			domain["subnet"] = map[string]any{"type": "Filters", "filters": filters}
+		}
+		byZone[zone] = domain
+	}
+	var domains []any
+	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
+		domains = append(domains, byZone[zone])
+	}
+	return map[string]any{"platform": string(o.platform()), key: domains}
+}
+
+// placed copies a provider spec, with the failure domain of another, or with none.
+func placed(providerSpec, like map[string]any) map[string]any {
+	result := runtime.DeepCopyJSON(providerSpec)
+	for _, path := range failureDomainFields {
+		unstructured.RemoveNestedField(result, path...)
+		if value := field[any](like, path...); value != nil && result != nil {
+			_ = unstructured.SetNestedField(result, value, path...) // A malformed template stays malformed.
+		}
+	}
+	return result
+}
+
+// matches compares everything, the order of lists included, but the failure domain and the boot image.
+func (p *pass) matches(template map[string]any, machine *unstructured.Unstructured) bool {
+	return reflect.DeepEqual(p.compared(template), p.compared(providerSpecOf(machine)))
+}
+
+func (p *pass) compared(providerSpec map[string]any) map[string]any {
+	result := placed(providerSpec, nil)
+	if p.since(21) {
+		delete(result, "ami")
+	}
+	for _, disk := range field[[]any](result, "disks") {
+		if disk, ok := disk.(map[string]any); ok && disk["boot"] == true {
+			delete(disk, "image")
+		}
+	}
+	// The real operator compares Go structs, in which an empty list and a missing one are the same.
+	maps.DeleteFunc(result, func(_ string, value any) bool {
+		list, isList := value.([]any)
+		return value == nil || (isList && len(list) == 0)
+	})
+	return result
+}

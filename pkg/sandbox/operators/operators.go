@@ -1,0 +1,146 @@
+// Package operators holds stand-ins for the controllers of an OpenShift cluster:
+// the cloud controller, the ingress operator, the machine and machine set
+// operators, and both NGINX operators. They keep the real ones' traps.
+//
+// Only Run starts goroutines, and all time comes from time.Now, so the
+// stand-ins run unchanged on the fake clock of testing/synctest.
+package operators
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+)
+
+// maxSettleTicks is far more than a roll of every master takes.
+const maxSettleTicks = 200
+
+// Operators are the stand-ins of one cluster. A new value behaves like operators that have just restarted.
+type Operators struct {
+	client  client.Client
+	cloud   sim.Cloud
+	options Options
+	install sim.Installation
+	started time.Time
+	rolls   atomic.Int64
+
+	mu sync.Mutex
+	// What the real controllers also keep only in memory.
+	services        map[types.UID]*serviceSync
+	machines        map[types.UID]*attempt
+	records         map[types.UID]*attempt
+	helmAnnotations map[types.UID]map[string]string
+	defaultDue      time.Time
+	nextTimer       time.Time
+}
+
+// New returns the stand-ins for a cluster that Seed has filled. The cloud is nil on platform none.
+func New(c client.Client, cloud sim.Cloud, options Options) *Operators {
+	options.DefaultRouterInterval = cmp.Or(options.DefaultRouterInterval, time.Minute)
+	return &Operators{
+		client: c, cloud: cloud, options: options, install: installation(cloud), started: time.Now(),
+		services:        map[types.UID]*serviceSync{},
+		machines:        map[types.UID]*attempt{},
+		records:         map[types.UID]*attempt{},
+		helmAnnotations: map[types.UID]map[string]string{},
+	}
+}
+
+// Rolls counts the masters that the machine set has begun to replace although nobody deleted them.
+func (o *Operators) Rolls() int { return int(o.rolls.Load()) }
+
+// NextTimer is when a tick is due even if the cluster does not change. It is zero if never.
+func (o *Operators) NextTimer() time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.nextTimer
+}
+
+// Tick gives every stand-in one pass, and reports whether another pass may find more to do.
+// A failure of the cloud is no error: it shows where the real controller would show it.
+func (o *Operators) Tick(ctx context.Context) (changed bool, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := &pass{Operators: o, now: time.Now()}
+	if o.options.openShift() {
+		if p.release, err = readRelease(ctx, o.client); err != nil {
+			return false, err
+		}
+	}
+	o.nextTimer = time.Time{}
+	for _, standIn := range p.standIns() {
+		p.note(standIn(ctx))
+	}
+	return p.changed, errors.Join(p.errs...)
+}
+
+// Settle ticks until nothing changes. It does not wait for timers.
+func (o *Operators) Settle(ctx context.Context) error {
+	for range maxSettleTicks {
+		if changed, err := o.Tick(ctx); err != nil || !changed {
+			return err
+		}
+	}
+	return fmt.Errorf("the cluster is still changing after %d passes", maxSettleTicks)
+}
+
+func (o *Operators) platform() configv1.PlatformType {
+	if status := o.install.Infrastructure.PlatformStatus; status != nil {
+		return status.Type
+	}
+	return configv1.NonePlatformType
+}
+
+func (o *Operators) hasMasters() bool {
+	return o.options.openShift() && !o.options.Hosted && len(o.install.Masters) > 0
+}
+
+// pass is one tick.
+type pass struct {
+	*Operators
+	now     time.Time
+	release *version.Version
+	changed bool
+	errs    []error
+}
+
+// standIns puts each writer before the controller that acts on its writes. That is the unlucky
+// order: a Service's annotations, say, can still be edited just before its balancer is deleted.
+func (p *pass) standIns() []func(context.Context) error {
+	var standIns []func(context.Context) error
+	if p.options.openShift() {
+		standIns = append(standIns, p.ingressOperator)
+	}
+	if p.options.NGINX != "" {
+		standIns = append(standIns, p.nginxOperator)
+	}
+	if p.cloud != nil {
+		standIns = append(standIns, p.cloudController)
+	}
+	if p.hasMasters() {
+		standIns = append(standIns, p.machineSetOperator, p.machineController)
+	}
+	return standIns
+}
+
+// since reports whether the cluster runs OpenShift 4.minor or later.
+func (p *pass) since(minor uint) bool {
+	return p.release != nil && p.release.AtLeast(version.MajorMinor(4, minor))
+}
+
+func (p *pass) wakeAt(t time.Time) {
+	if !t.IsZero() && (p.nextTimer.IsZero() || t.Before(p.nextTimer)) {
+		p.nextTimer = t
+	}
+}
