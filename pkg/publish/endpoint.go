@@ -64,6 +64,8 @@ type Claim struct {
 	// Yields marks a wish that holds only while no other object claims the
 	// endpoint, and that status does not list: handing a router back.
 	Yields bool
+	// Overdue marks a goal that has changed by the clock, which repair meets even while paused.
+	Overdue bool
 }
 
 // Request asks a planner to look at one endpoint on behalf of one goal.
@@ -140,6 +142,7 @@ func NewFamily[G, M any](planner Planner[G, M]) Family {
 // target is an endpoint and the goal to bring it to.
 type target struct {
 	key    Key
+	owner  Owner
 	goal   Goal
 	memory string
 	urgent bool

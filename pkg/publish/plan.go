@@ -27,12 +27,26 @@ func (p *Plan) Warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
+// sentences lists the changes and waits that are taken in one phase.
+func (p *Plan) sentences(phase Phase) []string {
+	var sentences []string
+	reached := BeforeCommit
+	for _, step := range p.Steps {
+		if reached = max(reached, step.phase); reached == phase && step.kind != look {
+			sentences = append(sentences, step.Says)
+		}
+	}
+	return sentences
+}
+
 // Report is what was observed of an endpoint.
 type Report struct {
 	Host    string
 	Scope   v1alpha1.Listening
 	Address string
 	Ranges  []string
+	// Serving is true if Host leads to a working public balancer.
+	Serving bool
 }
 
 // Phase places a step on one side of the commit.

@@ -44,10 +44,13 @@ type Dirty struct {
 	Owner Owner `json:"owner"`
 	// Since is when it became dirty.
 	Since metav1.Time `json:"since"`
-	// Touched is when a change was last sent. The cloud may show that change late.
-	Touched metav1.Time `json:"touched"`
+	// Doubted is when a change last had an unknown outcome. The cloud may still show it late.
+	Doubted metav1.Time `json:"doubted,omitzero"`
 	// Unclaimed is the goal, as JSON, that holds if no stored object claims the endpoint.
 	Unclaimed string `json:"unclaimed,omitempty"`
+	// Paused is the goal of a paused object, which the world may never have met.
+	// While the object still has that goal, Unclaimed holds instead.
+	Paused string `json:"paused,omitempty"`
 }
 
 // Record is a history entry with the object that it is about.

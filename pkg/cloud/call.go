@@ -1,0 +1,115 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/cloud-ingress/apiserver/pkg/metrics"
+)
+
+// Fault is the kind of a failed call, which decides what happens next.
+type Fault string
+
+// The kinds of failure.
+const (
+	// Refused calls would fail again.
+	Refused Fault = "refused"
+	// NotFound calls named something that does not exist.
+	NotFound Fault = "not_found"
+	// Denied calls lack a permission.
+	Denied Fault = "denied"
+	// Unauthenticated calls had credentials that the cloud does not accept.
+	Unauthenticated Fault = "unauthenticated"
+	// Throttled calls are tried again while there is time.
+	Throttled Fault = "throttled"
+	// Transient calls got no answer or a server error, and are tried a few times.
+	Transient Fault = "transient"
+)
+
+// Error is a failed call to a cloud.
+type Error struct {
+	Fault Fault
+	// Operation is the call, named as its permission is.
+	Operation string
+	Code      string
+	Message   string
+	RequestID string
+	// Fix says what a person can do about it, if that is known.
+	Fix string
+}
+
+func (e *Error) Error() string {
+	text := e.Operation + " failed: "
+	if e.Code != "" {
+		text += e.Code + ": "
+	}
+	text += strings.TrimSuffix(strings.Join(strings.Fields(e.Message), " "), ".")
+	if e.RequestID != "" {
+		text += fmt.Sprintf(" (request id %s)", e.RequestID)
+	}
+	if e.Fix != "" {
+		text += "; " + e.Fix
+	}
+	return text
+}
+
+// Is reports whether err is a cloud Error of the given kind.
+func Is(err error, fault Fault) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Fault == fault
+}
+
+// HasCode reports whether err is a cloud Error with the given code.
+func HasCode(err error, code string) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Code == code
+}
+
+const (
+	attemptTimeout    = 5 * time.Second
+	transientAttempts = 3
+	longestBackoff    = 3 * time.Second
+)
+
+// Call makes one idempotent call under the retry policy that all clouds share,
+// and counts each attempt. The SDKs' own retries are off: they give up on a
+// throttle long before a write's budget does, and forget it when time runs out.
+func Call[T any](ctx context.Context, operation string, classify func(error) *Error, call func(context.Context) (T, error)) (T, error) {
+	var last *Error
+	for attempt, transients := 0, 0; ; attempt++ {
+		limited, cancel := context.WithTimeout(ctx, attemptTimeout)
+		reply, err := call(limited)
+		timedOut := limited.Err() != nil
+		cancel()
+		if err == nil {
+			metrics.CloudCall(operation, "ok")
+			return reply, nil
+		}
+		failure := &Error{Fault: Transient, Message: "the cloud did not answer in time"}
+		if !timedOut {
+			failure = classify(err)
+		}
+		failure.Operation = operation
+		metrics.CloudCall(operation, string(failure.Fault))
+		if last == nil || ctx.Err() == nil {
+			last = failure
+		}
+		base := 500 * time.Millisecond
+		if failure.Fault == Transient {
+			base = 100 * time.Millisecond
+			transients++
+		}
+		if failure.Fault != Throttled && failure.Fault != Transient || transients == transientAttempts {
+			return reply, last
+		}
+		select {
+		case <-ctx.Done():
+			return reply, last
+		case <-time.After(rand.N(min(base<<min(attempt, 5), longestBackoff))):
+		}
+	}
+}

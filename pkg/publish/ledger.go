@@ -1,0 +1,190 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+)
+
+// SettleTime is how long a change with an unknown outcome may take to show in the cloud's reads.
+const SettleTime = 30 * time.Second
+
+// ledger is the Ledger object being edited, and the version of it that is stored.
+type ledger struct {
+	*storagev1.Ledger
+	saved *storagev1.Ledger
+}
+
+// ReadLedger returns the Ledger, which is empty until the first write.
+func ReadLedger(ctx context.Context, c client.Reader) (*storagev1.Ledger, error) {
+	stored := &storagev1.Ledger{}
+	if err := c.Get(ctx, client.ObjectKey{Name: storagev1.LedgerName}, stored); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("read the ledger: %w", err)
+	}
+	if stored.Format > storagev1.FormatVersion {
+		return nil, fmt.Errorf("the ledger is in format %d, and this release reads up to %d: run the newer release that wrote it", stored.Format, storagev1.FormatVersion)
+	}
+	stored.Name, stored.Format = storagev1.LedgerName, storagev1.FormatVersion
+	return stored, nil
+}
+
+func loadLedger(ctx context.Context, c client.Reader) (*ledger, error) {
+	stored, err := ReadLedger(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return &ledger{Ledger: stored, saved: stored.DeepCopy()}, nil
+}
+
+func (l *ledger) changed() bool { return !equality.Semantic.DeepEqual(l.Ledger, l.saved) }
+
+// save stores the ledger if it has changed. It tries again on a fresh version
+// while the lock is ours, since then only a lost reply can explain a conflict.
+func (l *ledger) save(ctx context.Context, c client.Client, t *tenure) error {
+	var err error
+	for attempt := 0; l.changed(); attempt++ {
+		if attempt == 3 {
+			return fmt.Errorf("write the ledger: %w", err)
+		}
+		if attempt > 0 {
+			if stored, err := ReadLedger(ctx, c); err == nil {
+				l.ObjectMeta = stored.ObjectMeta
+			}
+		}
+		if err := t.err(); err != nil {
+			return err
+		}
+		sent := l.DeepCopy()
+		if err = put(ctx, c, sent); err == nil {
+			l.ObjectMeta = sent.ObjectMeta
+			l.saved = l.DeepCopy()
+		}
+	}
+	return nil
+}
+
+func (l *ledger) isDirty(key Key) bool {
+	_, dirty := l.Dirty[string(key)]
+	return dirty
+}
+
+// mark makes an endpoint dirty, if it is not yet, and edits its entry.
+func (l *ledger) mark(key Key, edit func(*storagev1.Dirty)) {
+	entry, dirty := l.Dirty[string(key)]
+	if !dirty {
+		entry.Since = metav1.Now()
+	}
+	edit(&entry)
+	if l.Dirty == nil {
+		l.Dirty = map[string]storagev1.Dirty{}
+	}
+	l.Dirty[string(key)] = entry
+}
+
+// aim marks an endpoint dirty, with the goal that it keeps should no object claim it.
+func (l *ledger) aim(key Key, owner Owner, goal Goal) {
+	l.mark(key, func(d *storagev1.Dirty) { d.Owner, d.Unclaimed, d.Paused = owner, string(goal), "" })
+}
+
+func (l *ledger) doubt(key Key) {
+	l.mark(key, func(d *storagev1.Dirty) { d.Doubted = metav1.Now() })
+}
+
+// follow aims each dirty endpoint at the stored spec that claims it. So work
+// that has begun is finished even if the object goes away meanwhile.
+func (l *ledger) follow(objects []Object) {
+	for key, held := range holders(objects) {
+		entry, dirty := l.Dirty[string(key)]
+		neverMet := held.object.Paused && entry.Paused == string(held.Goal)
+		if dirty && !held.Yields && !neverMet {
+			l.aim(key, held.object.Owner, held.Goal)
+		}
+	}
+}
+
+// clean ends an endpoint's dirt after a look that found nothing to do, unless that look came too soon after a doubt.
+func (l *ledger) clean(key Key, lookedAt time.Time) {
+	if doubted := l.Dirty[string(key)].Doubted; doubted.IsZero() || lookedAt.Sub(doubted.Time) >= SettleTime {
+		delete(l.Dirty, string(key))
+	}
+}
+
+func (l *ledger) remember(key Key, memory string) {
+	if memory == "" {
+		delete(l.Memory, string(key))
+		return
+	}
+	if l.Memory == nil {
+		l.Memory = map[string]string{}
+	}
+	l.Memory[string(key)] = memory
+}
+
+func (l *ledger) target(key Key, owner Owner, goal Goal) target {
+	return target{key: key, owner: owner, goal: goal, memory: l.Memory[string(key)], dirty: l.isDirty(key)}
+}
+
+// The history's bounds keep the Ledger far below etcd's limit on an object.
+const (
+	// MaxHistory is how many entries are kept, for all objects together.
+	MaxHistory = 64
+
+	maxChanges       = 12
+	maxChangeLength  = 200
+	maxMessageLength = 800
+)
+
+// record adds to the history. A retried refusal takes one entry, and refusals
+// and repairs together at most half, so neither can push out who changed what.
+func (l *ledger) record(record storagev1.Record) {
+	record = abridged(record)
+	for i, last := range slices.Backward(l.History) {
+		if last.Owner != record.Owner {
+			continue
+		}
+		if last.User == record.User && last.Action == record.Action && last.Outcome == record.Outcome && slices.Equal(last.Changes, record.Changes) {
+			record.Count = max(last.Count, 1) + 1
+			l.History = slices.Delete(l.History, i, i+1)
+		}
+		break
+	}
+	l.History = append(l.History, record)
+	if len(l.History) > MaxHistory {
+		oldest := 0
+		if accepted := slices.DeleteFunc(slices.Clone(l.History), isMinor); len(accepted) <= MaxHistory/2 {
+			oldest = slices.IndexFunc(l.History, isMinor)
+		}
+		l.History = slices.Delete(l.History, oldest, oldest+1)
+	}
+}
+
+func isMinor(r storagev1.Record) bool {
+	return r.Action == ActionRepair || r.Outcome == v1alpha1.OutcomeRefused || r.Outcome == v1alpha1.OutcomeUndone
+}
+
+func abridged(record storagev1.Record) storagev1.Record {
+	record.Message = cut(record.Message, maxMessageLength)
+	record.Changes = slices.Clone(record.Changes)
+	if extra := len(record.Changes) - maxChanges; extra > 0 {
+		record.Changes = append(record.Changes[:maxChanges], fmt.Sprintf("and %d more", extra))
+	}
+	for i, change := range record.Changes {
+		record.Changes[i] = cut(change, maxChangeLength)
+	}
+	return record
+}
+
+func cut(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-3]) + "..."
+	}
+	return text
+}

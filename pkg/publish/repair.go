@@ -1,0 +1,175 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+)
+
+// ActionRepair is the history's word for a change that no client asked for.
+const ActionRepair = "repair"
+
+// errOvertaken means that a write came between a look and the lock.
+var errOvertaken = errors.New("a write overtook the repair")
+
+// patient is an endpoint that repair looks after.
+type patient struct {
+	target
+	// paused endpoints are reported on and not mended.
+	paused bool
+}
+
+// patients lists every endpoint that is claimed or dirty, with the goal that holds for it.
+func patients(l *ledger, objects []Object) map[Key]patient {
+	all := map[Key]patient{}
+	for key, held := range holders(objects) {
+		t := l.target(key, held.object.Owner, held.Goal)
+		t.urgent = held.object.Held && held.Scope == v1alpha1.Internal
+		all[key] = patient{target: t, paused: held.object.Paused && !held.Overdue}
+	}
+	for name, entry := range l.Dirty {
+		key := Key(name)
+		opaque := slices.ContainsFunc(objects, func(o Object) bool { return o.Opaque && o.Owner == entry.Owner })
+		if opaque || entry.Unclaimed == "" {
+			continue
+		}
+		t := l.target(key, entry.Owner, Goal(entry.Unclaimed))
+		t.urgent = all[key].urgent && all[key].goal == t.goal
+		all[key] = patient{target: t}
+	}
+	return all
+}
+
+// pass is one round of repair. It looks without the lock, so a slow cloud
+// holds up no writer, and takes the lock only if there is something to write.
+type pass struct {
+	*Repairer
+	ledger   *ledger
+	snapshot Snapshot
+	patients map[Key]patient
+	runs     []*run
+}
+
+func (r *Repairer) pass(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, r.engine.Budget)
+	defer cancel()
+	l, snapshot, err := r.engine.load(ctx)
+	if err != nil {
+		return err
+	}
+	if l.Writing != nil {
+		// If the lock is free, the writer has died, and taking it closes that write's books.
+		return r.locked(ctx, func(*Txn) error { return errOvertaken })
+	}
+	l.follow(snapshot.Objects())
+	p := &pass{Repairer: r, ledger: l, snapshot: snapshot, patients: patients(l, snapshot.Objects())}
+	due := r.schedule.due(p.patients, snapshot.Objects())
+	looking, cancel := context.WithTimeout(ctx, r.engine.Budget/2)
+	defer cancel()
+	p.runs = observeAll(looking, snapshot.Families(), due)
+	if p.hasWork() {
+		if err := r.locked(ctx, p.mend); err != nil {
+			return err
+		}
+	}
+	for _, run := range p.runs {
+		r.schedule.looked(run, p.ledger.isDirty(run.key))
+	}
+	return nil
+}
+
+// locked holds the lock for less than a writer will wait for it.
+func (r *Repairer) locked(ctx context.Context, work func(*Txn) error) error {
+	held, err := r.engine.Lock.tryAcquire(ctx)
+	if err != nil {
+		return err
+	}
+	t, err := r.engine.open(held, time.Now().Add(r.engine.Budget/3))
+	if err != nil {
+		return err
+	}
+	defer t.End()
+	return work(t)
+}
+
+func (p *pass) hasWork() bool {
+	p.enter(p.ledger)
+	return p.ledger.changed() || slices.ContainsFunc(p.runs, p.needsChange) || p.snapshot.Outdated(p.findings())
+}
+
+func (p *pass) needsChange(r *run) bool {
+	step, ok := r.next()
+	return ok && step.kind == change && !p.patients[r.key].paused
+}
+
+// enter notes in a ledger what the looks have found.
+func (p *pass) enter(l *ledger) {
+	for _, r := range p.runs {
+		if _, unfinished := r.next(); unfinished && !p.patients[r.key].paused && !l.isDirty(r.key) {
+			l.aim(r.key, r.owner, r.goal)
+		}
+	}
+	l.settle(p.runs)
+	for key, entry := range l.Dirty {
+		if _, claimed := p.patients[Key(key)]; !claimed && entry.Unclaimed == "" {
+			delete(l.Dirty, key)
+		}
+	}
+}
+
+func (p *pass) mend(t *Txn) error {
+	// Every write changes one of the two before it changes the world, so if neither has, the looks still hold.
+	if t.ledger.ResourceVersion != p.ledger.ResourceVersion || t.snapshot.Revision() != p.snapshot.Revision() {
+		return errOvertaken
+	}
+	p.ledger = t.ledger
+	p.enter(t.ledger)
+	ctx, cancel := t.within(1)
+	defer cancel()
+	// One endpoint that keeps failing must not use up the time of the others.
+	slices.SortStableFunc(p.runs, func(a, b *run) int { return cmp.Compare(p.schedule.failures(a.key), p.schedule.failures(b.key)) })
+	for _, r := range p.runs {
+		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && p.schedule.noteDrift(r.key, steps) {
+			t.Observer.Drifted(r.owner, r.key, steps)
+		}
+		if p.needsChange(r) && ctx.Err() == nil {
+			t.repair(ctx, r)
+		}
+	}
+	t.ledger.settle(p.runs)
+	return t.report(t.snapshot.Report, p.findings())
+}
+
+func (t *Txn) repair(ctx context.Context, r *run) {
+	record := storagev1.Record{Owner: r.owner, HistoryEntry: v1alpha1.HistoryEntry{Time: metav1.Now(), Action: ActionRepair}}
+	t.ledger.Writing = record.DeepCopy()
+	t.advance(ctx, r, pace{upTo: AfterCommit})
+	t.ledger.Writing = nil
+	record.Changes = r.done
+	outcome, left := sumUp([]*run{r})
+	t.record(record, outcome, strings.Join(left, "; "))
+}
+
+func (p *pass) findings() Findings {
+	found := p.ledger.findings(p.runs)
+	for _, r := range p.runs {
+		result, steps := found.Results[r.key], r.remaining(change)
+		switch {
+		case r.view == nil && !r.dirty && p.schedule.failures(r.key) == 0:
+			// One failed read says little about an endpoint that was well.
+			delete(found.Results, r.key)
+		case r.err == nil && p.patients[r.key].paused && len(steps) > 0:
+			result.State, result.Message = v1alpha1.EndpointDrifted, "paused; repair would "+strings.Join(steps, ", then ")
+			found.Results[r.key] = result
+		}
+	}
+	return found
+}

@@ -1,0 +1,209 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// maxRepeats stops a step that succeeds yet stays in the plan, as when someone else keeps reverting it.
+const maxRepeats = 4
+
+// StepError is a failed call to the cloud or the cluster.
+type StepError struct {
+	Key Key
+	// Step is the step's sentence.
+	Step string
+	Err  error
+}
+
+func (e *StepError) Error() string { return fmt.Sprintf("%s: could not %s: %v", e.Key, e.Step, e.Err) }
+func (e *StepError) Unwrap() error { return e.Err }
+
+// run takes one endpoint towards one goal.
+type run struct {
+	target
+	view     *view
+	lookedAt time.Time
+	plan     Plan
+	err      error
+
+	// done lists the changes made, and touched says whether any was even tried.
+	done     []string
+	touched  bool
+	warnings []string
+	// outlasted is the wait that has used up its patience.
+	outlasted string
+	taken     map[string]int
+}
+
+// observeAll observes and plans, for all targets at once.
+func observeAll(ctx context.Context, families map[string]Family, targets []target) []*run {
+	runs := make([]*run, len(targets))
+	var group sync.WaitGroup
+	for i, t := range targets {
+		runs[i] = &run{target: t, lookedAt: time.Now(), taken: map[string]int{}}
+		group.Go(func() { runs[i].observe(ctx, families) })
+	}
+	group.Wait()
+	return runs
+}
+
+func (r *run) observe(ctx context.Context, families map[string]Family) {
+	family, known := families[r.key.Family()]
+	if !known {
+		r.err = Refusef("%s: this release does not know that kind of endpoint", r.key)
+		return
+	}
+	var err error
+	if r.view, err = family.observe(ctx, r.target); err != nil {
+		r.fail("read its state", err)
+		return
+	}
+	r.replan(ctx)
+}
+
+func (r *run) fail(step string, err error) {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		r.err = fmt.Errorf("%s: %w", r.key, refusal)
+		return
+	}
+	r.err = &StepError{Key: r.key, Step: step, Err: err}
+}
+
+// replan plans again, and takes any reads that come first.
+func (r *run) replan(ctx context.Context) {
+	for r.err == nil {
+		var err error
+		if r.plan, err = r.view.plan(); err != nil {
+			r.fail("reach its goal", err)
+			return
+		}
+		for _, warning := range r.plan.Warnings {
+			if !slices.Contains(r.warnings, warning) {
+				r.warnings = append(r.warnings, warning)
+			}
+		}
+		step, ok := r.next()
+		if !ok || step.kind != look {
+			return
+		}
+		r.take(ctx, step)
+	}
+}
+
+// next is the step to take, unless the run has ended.
+func (r *run) next() (Step, bool) {
+	if r.err != nil || len(r.plan.Steps) == 0 {
+		return Step{}, false
+	}
+	return r.plan.Steps[0], true
+}
+
+func (r *run) take(ctx context.Context, step Step) {
+	if r.taken[step.Says]++; r.taken[step.Says] > maxRepeats {
+		r.fail(step.Says, errors.New("the change does not last; something else may be reverting it"))
+	} else if err := step.run(ctx); err != nil {
+		r.fail(step.Says, err)
+	}
+}
+
+// try runs the plan's trials.
+func (r *run) try(ctx context.Context) {
+	for _, step := range r.plan.Steps {
+		if r.err == nil && step.check != nil {
+			if err := step.check(ctx); err != nil {
+				r.fail(step.Says, err)
+			}
+		}
+	}
+}
+
+// await polls until a wait has left the plan, and reports whether it has. It
+// uses half of the time that is left at most, since other steps need theirs.
+func (r *run) await(ctx context.Context, step Step) bool {
+	patience := step.patience
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	if patience <= 0 || r.outlasted == step.Says {
+		return false
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 500*time.Millisecond) {
+		sleep(waiting, pause)
+		if waiting.Err() != nil {
+			r.outlasted = step.Says
+			return false
+		}
+		if err := step.run(waiting); err != nil && waiting.Err() == nil {
+			r.fail(step.Says, err)
+		}
+		r.replan(ctx)
+		if next, ok := r.next(); !ok || next.Says != step.Says {
+			return true
+		}
+	}
+}
+
+// remaining lists the plan's steps of the given kinds.
+func (r *run) remaining(kinds ...stepKind) []string {
+	var sentences []string
+	for _, step := range r.plan.Steps {
+		if slices.Contains(kinds, step.kind) {
+			sentences = append(sentences, step.Says)
+		}
+	}
+	return sentences
+}
+
+func (r *run) converged() bool { return r.err == nil && len(r.plan.Steps) == 0 }
+
+func (r *run) result() Result {
+	result := Result{Owner: r.owner, State: v1alpha1.EndpointReady}
+	if r.plan.Report.Host != "" {
+		report := r.plan.Report
+		result.Report = &report
+	}
+	if step, ok := r.next(); ok {
+		result.State, result.Message = v1alpha1.EndpointPending, "about to "+step.Says
+		if what, waits := strings.CutPrefix(step.Says, waitFor); waits {
+			result.Message = "waiting for " + what
+		}
+	}
+	if r.err != nil {
+		result.State, result.Message = v1alpha1.EndpointFailed, strings.TrimPrefix(r.err.Error(), string(r.key)+": ")
+	}
+	return result
+}
+
+func firstError(runs []*run) error {
+	for _, r := range runs {
+		if r.err != nil {
+			return r.err
+		}
+	}
+	return nil
+}
+
+// sumUp gives the outcome of runs that have ended, and what is left of each.
+func sumUp(runs []*run) (outcome v1alpha1.Outcome, left []string) {
+	outcome = v1alpha1.OutcomeDone
+	for _, r := range runs {
+		if !r.converged() {
+			left = append(left, fmt.Sprintf("%s: %s", r.key, r.result().Message))
+			outcome = v1alpha1.OutcomePending
+		}
+	}
+	if firstError(runs) != nil {
+		outcome = v1alpha1.OutcomeDegraded
+	}
+	return outcome, left
+}

@@ -1,0 +1,86 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
+)
+
+// tenure is one holding of the Lock.
+type tenure struct {
+	lock *Lock
+	// ctx ends when the lock is lost or released. It owes nothing to the client's
+	// request, whose connection may run through the balancer being closed.
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	expiry  *time.Timer
+	renewed atomic.Pointer[time.Time]
+	stopped chan struct{}
+}
+
+// hold begins a tenure on a Lease write that was sent at the given time.
+func (l *Lock) hold(sent time.Time) *tenure {
+	t := &tenure{lock: l, stopped: make(chan struct{})}
+	t.ctx, t.end = context.WithCancelCause(context.Background())
+	t.renewed.Store(&sent)
+	t.expiry = time.AfterFunc(holdWithoutRenewal-time.Since(sent), func() { t.end(ErrLockLost) })
+	go t.keep()
+	return t
+}
+
+// err is nil while the lock is certainly ours. It reads the clock itself, since
+// a process that was stopped may run for a moment before its timers fire.
+func (t *tenure) err() error {
+	if time.Since(*t.renewed.Load()) >= holdWithoutRenewal {
+		t.end(ErrLockLost)
+	}
+	return context.Cause(t.ctx)
+}
+
+func (t *tenure) keep() {
+	defer close(t.stopped)
+	for sleep(t.ctx, renewEvery); t.err() == nil; sleep(t.ctx, renewEvery/2) {
+		sent := time.Now()
+		switch err := t.rewrite(t.ctx, t.lock.identity); {
+		case err == nil:
+			t.renewed.Store(&sent)
+			t.expiry.Reset(holdWithoutRenewal - time.Since(sent))
+		case errors.Is(err, ErrLockLost):
+			t.end(err)
+		}
+	}
+}
+
+// rewrite renews or frees the Lease if it still names us.
+func (t *tenure) rewrite(ctx context.Context, holder string) error {
+	ctx, cancel := context.WithTimeout(ctx, renewEvery)
+	defer cancel()
+	err := t.lock.write(ctx, holder)
+	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if err := t.lock.read(ctx); err != nil {
+		return err
+	}
+	if t.lock.holder() != t.lock.identity {
+		return ErrLockLost
+	}
+	return t.lock.write(ctx, holder)
+}
+
+func (t *tenure) release() {
+	t.end(context.Canceled)
+	t.expiry.Stop()
+	<-t.stopped
+	if t.lock.holder() == t.lock.identity {
+		if err := t.rewrite(context.Background(), ""); err != nil {
+			klog.ErrorS(err, "Could not free the lock, so other replicas must wait for it to expire")
+		}
+	}
+	t.lock.releasedAt = time.Now()
+	<-t.lock.turn
+}

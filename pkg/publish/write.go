@@ -1,0 +1,314 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+)
+
+// Write is a change to one object, and what it means for the world.
+type Write struct {
+	// Record is its entry in the history, without time and outcome.
+	Record storagev1.Record
+	// Moves are taken in order, so the one that is hardest to undo goes last.
+	Moves []Move
+	// Witnesses are other endpoints that Vet needs to see. They are never changed.
+	Witnesses []Claim
+	// Emergency commits first, and undoes nothing.
+	Emergency bool
+
+	// Vet may refuse the write in the light of what was observed.
+	Vet func(context.Context, map[Key]Sighting) error
+	// Commit stores the object. If it cannot tell whether it did, its error wraps ErrInDoubt.
+	Commit func(context.Context, Findings) error
+	// Report updates the committed object's status.
+	Report func(context.Context, Findings) error
+}
+
+// Move takes one endpoint to a new goal.
+type Move struct {
+	Key  Key
+	Goal Goal
+	// Parting is set if the object claims the endpoint now, and will not once it is stored.
+	Parting bool
+	// Urgent moves of an emergency are not even observed before the commit.
+	Urgent bool
+}
+
+// Sighting is an endpoint before the write.
+type Sighting struct {
+	// Met is the goal that the world meets. It is empty if the endpoint could not be observed.
+	Met Goal
+	Result
+}
+
+// ErrInDoubt means that a commit may or may not have landed.
+var ErrInDoubt = errors.New("it is not known whether the object was stored")
+
+// Undone is the error of a write that failed after it had begun to change the world.
+type Undone struct {
+	Cause error
+	// Left is what the undo could not finish.
+	Left []string
+}
+
+func (u *Undone) Error() string {
+	if len(u.Left) > 0 {
+		return fmt.Sprintf("%v. The spec is unchanged, but the undo has not finished and repair will continue it (%s)", u.Cause, strings.Join(u.Left, "; "))
+	}
+	return fmt.Sprintf("%v. The write was undone, and nothing has changed", u.Cause)
+}
+
+func (u *Undone) Unwrap() error { return u.Cause }
+
+// Refuse enters a write that was refused on sight in the history, and returns the cause.
+func (t *Txn) Refuse(record storagev1.Record, cause error) error {
+	t.record(record, v1alpha1.OutcomeRefused, cause.Error())
+	return cause
+}
+
+// Apply changes the world and commits the object, or does neither. It returns warnings for the client.
+func (t *Txn) Apply(w Write) ([]string, error) {
+	// What comes before the commit leaves time for its own undo.
+	forward, cancel := t.within(0.6)
+	defer cancel()
+	runs, err := prepare(forward, t.ledger, t.snapshot, w)
+	if err != nil {
+		return nil, t.Refuse(w.Record, err)
+	}
+	if err := t.markDirty(forward, w, runs); err != nil {
+		return nil, t.undo(w, runs, err)
+	}
+	if !w.Emergency {
+		for _, r := range runs {
+			if t.advance(forward, r, pace{upTo: BeforeCommit, patient: true}); r.err != nil {
+				return nil, t.undo(w, runs, r.err)
+			}
+		}
+	}
+	switch err := t.commit(w, runs); {
+	case errors.Is(err, ErrInDoubt):
+		// Whoever next takes the lock fences it off and finds out.
+		t.ledger.Writing = w.begun()
+		t.ledger.keepMemory(runs)
+		return nil, err
+	case err != nil:
+		return nil, t.undo(w, runs, err)
+	}
+	return t.finish(w, runs), nil
+}
+
+// DryRun observes, checks and returns the plan. It takes no lock and changes nothing.
+func (e *Engine) DryRun(ctx context.Context, snapshot Snapshot, w Write) (plan, warnings []string, found Findings, err error) {
+	ctx, cancel := context.WithTimeout(ctx, e.Budget)
+	defer cancel()
+	l, err := loadLedger(ctx, e.Client)
+	if err != nil {
+		return nil, nil, found, err
+	}
+	runs, err := prepare(ctx, l, snapshot, w)
+	if err != nil {
+		return nil, nil, found, err
+	}
+	runs = append(observeAll(ctx, snapshot.Families(), w.targets(l, true)), runs...)
+	for _, phase := range []Phase{BeforeCommit, AfterCommit} {
+		for _, r := range runs {
+			plan = append(plan, r.plan.sentences(phase)...)
+		}
+	}
+	return plan, warningsOf(runs, true), l.findings(runs), nil
+}
+
+// prepare observes, plans and checks all that can refuse a write before its first change.
+func prepare(ctx context.Context, l *ledger, snapshot Snapshot, w Write) ([]*run, error) {
+	targets := w.targets(l, false)
+	moves := len(targets)
+	for _, witness := range w.Witnesses {
+		targets = append(targets, l.target(witness.Key, Owner{}, witness.Goal))
+	}
+	observed := observeAll(ctx, snapshot.Families(), targets)
+	runs := observed[:moves:moves]
+	if err := firstError(runs); err != nil {
+		return nil, err
+	}
+	sightings := map[Key]Sighting{}
+	for _, r := range observed {
+		sighting := Sighting{Result: r.result()}
+		if r.view != nil {
+			sighting.Met = r.view.met()
+		}
+		sightings[r.key] = sighting
+	}
+	if err := w.Vet(ctx, sightings); err != nil {
+		return nil, err
+	}
+	for _, r := range runs {
+		r.try(ctx)
+	}
+	return runs, firstError(runs)
+}
+
+func (w Write) targets(l *ledger, urgent bool) []target {
+	var targets []target
+	for _, move := range w.Moves {
+		if move.Urgent == urgent {
+			t := l.target(move.Key, w.Record.Owner, move.Goal)
+			t.urgent = urgent
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+func (w Write) begun() *storagev1.Record {
+	record := abridged(w.Record)
+	record.Time = metav1.Now()
+	return &record
+}
+
+// markDirty writes down, before any change, where each endpoint must go if the write is cut short.
+func (t *Txn) markDirty(ctx context.Context, w Write, runs []*run) error {
+	if len(w.Moves) == 0 {
+		return nil
+	}
+	met := map[Key]Goal{}
+	for _, r := range runs {
+		met[r.key] = r.view.met()
+		t.ledger.remember(r.key, r.view.memory())
+	}
+	held := holders(t.snapshot.Objects())
+	for _, move := range w.Moves {
+		wasDirty, was := t.ledger.isDirty(move.Key), held[move.Key]
+		t.ledger.mark(move.Key, func(d *storagev1.Dirty) {
+			d.Owner = w.Record.Owner
+			switch {
+			case move.Parting:
+				// Unclaimed, it can only be that the commit has landed.
+				d.Unclaimed, d.Paused = string(move.Goal), ""
+			case wasDirty:
+				// A half-changed world is no goal to return to.
+			case was.object.Paused && !move.Urgent:
+				d.Unclaimed, d.Paused = string(met[move.Key]), string(was.Goal)
+			default:
+				d.Unclaimed = string(met[move.Key])
+			}
+		})
+	}
+	t.ledger.Writing = w.begun()
+	return t.ledger.save(ctx, t.Client, t.tenure)
+}
+
+func (t *Txn) commit(w Write, runs []*run) error {
+	if err := t.tenure.err(); err != nil {
+		return err
+	}
+	ctx, cancel := t.within(0.5)
+	defer cancel()
+	found := t.ledger.findings(runs)
+	for _, urgent := range w.targets(t.ledger, true) {
+		found.Results[urgent.key] = Result{Owner: urgent.owner, State: v1alpha1.EndpointPending, Message: "closing"}
+	}
+	return w.Commit(ctx, found)
+}
+
+// finish does what follows the commit. Nothing here can refuse the write any more.
+func (t *Txn) finish(w Write, runs []*run) []string {
+	for _, move := range w.Moves {
+		t.ledger.aim(move.Key, w.Record.Owner, move.Goal)
+	}
+	runs = append(t.closeNow(w), runs...)
+	ctx, cancel := t.within(1)
+	defer cancel()
+	for _, r := range runs {
+		t.advance(ctx, r, pace{upTo: AfterCommit, patient: true})
+	}
+	if t.report(w.Report, t.ledger.findings(runs)) == nil {
+		t.ledger.settle(runs)
+	} else {
+		t.ledger.keepMemory(runs)
+	}
+	t.ledger.Writing = nil
+	outcome, left := sumUp(runs)
+	if len(w.Record.Changes) > 0 {
+		t.record(w.Record, outcome, strings.Join(left, "; "))
+	}
+	return warningsOf(runs, false)
+}
+
+// closeNow takes the closing steps of every urgent move before any of them
+// tidies up. Each has its own share of the time, so one that hangs stops no other.
+func (t *Txn) closeNow(w Write) []*run {
+	targets := w.targets(t.ledger, true)
+	ctx, cancel := t.within(0.5)
+	defer cancel()
+	runs := observeAll(ctx, t.snapshot.Families(), targets)
+	for i, r := range slices.Backward(runs) {
+		ctx, cancel := t.within(1 / float64(min(i+1, 2)))
+		t.advance(ctx, r, pace{upTo: BeforeCommit})
+		cancel()
+	}
+	return runs
+}
+
+// undo takes the endpoints that the write touched back to the stored spec.
+func (t *Txn) undo(w Write, tried []*run, cause error) error {
+	t.ledger.follow(t.snapshot.Objects())
+	t.ledger.keepMemory(tried)
+	var targets []target
+	for _, r := range slices.Backward(tried) {
+		entry := t.ledger.Dirty[string(r.key)]
+		switch {
+		case r.touched:
+			targets = append(targets, t.ledger.target(r.key, entry.Owner, Goal(entry.Unclaimed)))
+		case !r.dirty:
+			delete(t.ledger.Dirty, string(r.key))
+		}
+	}
+	t.ledger.Writing = nil
+	if len(targets) == 0 {
+		return t.Refuse(w.Record, cause)
+	}
+	t.ledger.Writing = w.begun()
+	ctx, cancel := t.within(1)
+	defer cancel()
+	runs := observeAll(ctx, t.snapshot.Families(), targets)
+	for _, r := range runs {
+		t.advance(ctx, r, pace{upTo: AfterCommit, patient: true})
+	}
+	found := t.ledger.findings(runs)
+	for key, result := range found.Results {
+		if result.State != v1alpha1.EndpointReady {
+			result.State, result.Message = v1alpha1.EndpointFailed, "a failed write is still being undone: "+result.Message
+			found.Results[key] = result
+		}
+	}
+	_ = t.report(t.snapshot.Report, found)
+	t.ledger.settle(runs)
+	t.ledger.Writing = nil
+	_, left := sumUp(runs)
+	undone := &Undone{Cause: cause, Left: left}
+	t.record(w.Record, v1alpha1.OutcomeUndone, undone.Error())
+	return undone
+}
+
+// warningsOf tells the client what the planners said and, unless nothing was run, what is left to do.
+func warningsOf(runs []*run, dry bool) []string {
+	var warnings []string
+	for _, r := range runs {
+		warnings = append(warnings, r.warnings...)
+		switch {
+		case r.err != nil:
+			warnings = append(warnings, fmt.Sprintf("%v; repair will keep trying", r.err))
+		case !dry && !r.converged():
+			warnings = append(warnings, fmt.Sprintf("%s is pending: %s", r.key, r.result().Message))
+		}
+	}
+	return warnings
+}
