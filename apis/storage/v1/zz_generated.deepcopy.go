@@ -14,7 +14,7 @@ func (in *Dirty) DeepCopyInto(out *Dirty) {
 	*out = *in
 	out.Owner = in.Owner
 	in.Since.DeepCopyInto(&out.Since)
-	in.Touched.DeepCopyInto(&out.Touched)
+	in.Doubted.DeepCopyInto(&out.Doubted)
 	return
 }
 
