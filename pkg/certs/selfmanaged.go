@@ -22,12 +22,12 @@ const (
 	// trustDelay is the time that every instance of the host gets to load a new caBundle.
 	trustDelay = time.Minute
 	// overlap is the time that every replica gets to move to a new certificate.
-	overlap = time.Hour
+	overlap = 15 * time.Minute
 )
 
 // SelfManaged is a serving certificate that the replicas share through a Secret. A renewal drops
 // no request: the new CA joins the APIService's caBundle first, the replicas move to the new
-// certificate a minute later, and the old CA leaves after an hour. Deleting the Secret forces one.
+// certificate a minute later, and the old CA leaves after 15 minutes. Deleting the Secret forces one.
 type SelfManaged struct {
 	client client.Client
 	opts   Options

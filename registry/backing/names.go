@@ -18,7 +18,7 @@ const (
 	// labelResource is what lists and watches select. A reservation lacks it.
 	labelResource  = storagev1.GroupName + "/resource"
 	labelNamespace = storagev1.GroupName + "/namespace"
-	// annotationName identifies the public object when the backing name is hashed and the payload is unreadable.
+	// annotationName is the public object's name, which a hashed backing name does not show.
 	annotationName = storagev1.GroupName + "/name"
 	// annotationFence changes with every fence.
 	annotationFence = storagev1.GroupName + "/fence"

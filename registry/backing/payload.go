@@ -68,6 +68,10 @@ func (s *Store) decode(stored *storagev1.StoredObject) (runtime.Object, error) {
 	if stored.Format < 1 {
 		return nil, damagedError(stored, "it states no format")
 	}
+	// A copy kept under another name would otherwise be listed as a twin of the original.
+	if name, ok := stored.Annotations[annotationName]; ok && name != s.identify(stored).Name {
+		return nil, damagedError(stored, fmt.Sprintf("it is a copy of the one for %q", name))
+	}
 	into := s.newFunc()
 	obj, _, err := s.codec.Decode([]byte(stored.Payload), nil, into)
 	if err != nil {
@@ -76,9 +80,6 @@ func (s *Store) decode(stored *storagev1.StoredObject) (runtime.Object, error) {
 	metadata, err := meta.Accessor(obj)
 	if err != nil || reflect.TypeOf(obj) != reflect.TypeOf(into) {
 		return nil, damagedError(stored, "it holds another kind")
-	}
-	if id := (types.NamespacedName{Namespace: metadata.GetNamespace(), Name: metadata.GetName()}); s.backingName(id) != stored.Name {
-		return nil, damagedError(stored, fmt.Sprintf("it holds another object, %q", id))
 	}
 	metadata.SetResourceVersion(stored.ResourceVersion)
 	return obj, nil

@@ -1,0 +1,102 @@
+package backing_test
+
+import (
+	"context"
+	"net/http"
+	"runtime"
+	"testing"
+	"testing/synctest"
+
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apiserver/pkg/storage"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+)
+
+func TestWatchFollowsSelectors(t *testing.T) {
+	for _, label := range []string{"team", storagev1.GroupName + "/namespace"} {
+		g, ctx, store := NewWithT(t), t.Context(), schemeStore(emptyHost(t))
+		selected := map[string]string{label: "sre"}
+		w := watchAll(t, store, storage.ListOptions{Predicate: storage.SelectionPredicate{
+			Label:    labels.SelectorFromSet(selected),
+			Field:    fields.ParseSelectorOrDie("metadata.name=a,metadata.namespace=ns"),
+			GetAttrs: storage.DefaultNamespaceScopedAttr,
+		}})
+		otherName, otherNamespace := apiScheme("b"), apiScheme("a")
+		otherName.Labels, otherNamespace.Labels, otherNamespace.Namespace = selected, selected, "other"
+		for _, obj := range []*v1alpha1.APIScheme{otherName, otherNamespace, apiScheme("a")} {
+			mustCreate(t, store, obj)
+		}
+		for _, step := range []struct {
+			labels map[string]string
+			want   string
+		}{{selected, "ADDED a"}, {map[string]string{label: "sre", "x": "y"}, "MODIFIED a"}, {nil, "DELETED a"}, {selected, "ADDED a"}} {
+			g.Expect(relabel(ctx, store, "a", nil, step.labels)).To(Succeed())
+			g.Expect(nextChange(t, w)).To(Equal(step.want))
+		}
+		g.Expect(remove(ctx, store, "a", nil)).To(Succeed())
+		g.Expect(nextChange(t, w)).To(Equal("DELETED a"))
+	}
+}
+
+func TestAnEmptyCollectionEndsItsInitialEvents(t *testing.T) {
+	g, store := NewWithT(t), schemeStore(emptyHost(t))
+	opts := storage.ListOptions{Predicate: storage.Everything, SendInitialEvents: new(true)}
+	opts.Predicate.AllowWatchBookmarks = true
+	event := nextEvent(t, watchAll(t, store, opts))
+	g.Expect(event.Type).To(Equal(watch.Bookmark))
+	g.Expect(storage.HasInitialEventsEndBookmarkAnnotation(event.Object)).To(BeTrue())
+	g.Expect(store.Versioner().ObjectResourceVersion(event.Object)).To(BeNumerically(">", 1))
+}
+
+func TestTheHostsBookmarksAndErrorsAreTranslated(t *testing.T) {
+	for code, hostErr := range map[int32]*apierrors.StatusError{
+		http.StatusGone:                apierrors.NewResourceExpired("too old"),
+		http.StatusInternalServerError: apierrors.NewUnauthorized("the token has expired"),
+	} {
+		g, source := NewWithT(t), watch.NewRaceFreeFake()
+		store := schemeStore(interceptor.NewClient(inMemoryHost(), interceptor.Funcs{
+			Watch: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) (watch.Interface, error) {
+				return source, nil
+			},
+		}))
+		source.Action(watch.Bookmark, &storagev1.StoredObject{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}})
+		source.Error(&hostErr.ErrStatus)
+		opts := storage.ListOptions{ResourceVersion: "5", Predicate: storage.Everything}
+		opts.Predicate.AllowWatchBookmarks = true
+		w := watchAll(t, store, opts)
+		g.Expect(nextEvent(t, w)).To(Equal(watch.Event{Type: watch.Bookmark, Object: &v1alpha1.APIScheme{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}}}))
+		g.Expect(nextEvent(t, w)).To(And(HaveField("Type", watch.Error), HaveField("Object.Code", code)))
+		g.Expect(<-w.ResultChan()).To(BeZero())
+		g.Expect(source.IsStopped()).To(BeTrue())
+	}
+}
+
+func TestClosedWatchesLeaveNoGoroutines(t *testing.T) {
+	store := schemeStore(inMemoryHost())
+	mustCreate(t, store, apiScheme("a"))
+	// The bubble also fails the test if a single goroutine outlives it.
+	synctest.Test(t, func(t *testing.T) {
+		g, before := NewWithT(t), runtime.NumGoroutine()
+		for i := range 10_000 {
+			ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
+			w, err := store.Watch(ctx, key("a"), storage.ListOptions{Predicate: storage.Everything})
+			g.Expect(err).NotTo(HaveOccurred())
+			if i%4 < 2 {
+				g.Expect((<-w.ResultChan()).Type).To(Equal(watch.Added))
+			}
+			// Each way of closing has to be enough alone.
+			[]func(){w.Stop, cancel}[i%2]()
+		}
+		synctest.Wait()
+		g.Expect(runtime.NumGoroutine()).To(BeNumerically("<", before+20))
+	})
+}
