@@ -29,6 +29,7 @@ import (
 //   - List, ListInconsistentContinuation, CompactRevision: they compact etcd or record its calls.
 //   - Watch, ClusterScopedWatch, NamespaceScopedWatch: they select on spec.nodeName, which changes. Our
 //     kinds offer only name and namespace. TestWatchFollowsSelectors takes their place.
+//   - KeySchema: it stores objects with no name, which this store takes for damage.
 //   - ConsistentList, DelayedWatchDelivery, WatcherTimeout, ProgressNotify, and those about periodic
 //     bookmarks: they test the watch cache, or etcd's support for it.
 //   - ListPaginationRareObject: it counts etcd's reads over 1,000 objects.
@@ -78,7 +79,6 @@ func TestConformance(t *testing.T) {
 		"WatchSemantics": func(ctx context.Context, t *testing.T, s storage.Interface) {
 			suite.RunWatchSemantics(ctx, t, startingAt{s, increaseRevision(ctx, t)})
 		},
-		"KeySchema":                          suite.RunTestKeySchema,
 		"WatchSemanticInitialEventsExtended": suite.RunWatchSemanticInitialEventsExtended,
 		"WatchListMatchSingle":               suite.RunWatchListMatchSingle,
 	} {

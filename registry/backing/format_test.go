@@ -104,13 +104,14 @@ func (w *warnings) AddWarning(_, text string) { *w = append(*w, text) }
 func TestAnUnreadableObjectIsSkippedAndKept(t *testing.T) {
 	const group = `\"apiVersion\":\"cloudingress.managed.openshift.io/v1alpha1\"`
 	for name, tc := range map[string]struct{ object, patch, fix string }{
-		"newer format": {"bad", `{"format":2,"extra":{"new":true}}`, "upgrade cloud-ingress-apiserver"},
-		"no format":    {"bad", `{"format":null}`, "restore it"},
-		"no payload":   {"bad", `{"payload":null}`, "restore it"},
-		"cut short":    {"bad", `{"payload":"{\"kind\":"}`, "restore it"},
-		"hashed name":  {strings.Repeat("x", 253), `{"payload":"{"}`, "restore it"},
-		"another kind": {"bad", `{"payload":"{` + group + `,\"kind\":\"PublishingStrategy\",\"metadata\":{\"namespace\":\"ns\",\"name\":\"bad\"}}"}`, "restore it"},
-		"a copy":       {"bad", `{"metadata":{"annotations":{"` + storagev1.GroupName + `/name":"good"}}}`, "is a copy"},
+		"newer format":  {"bad", `{"format":2,"extra":{"new":true}}`, "upgrade cloud-ingress-apiserver"},
+		"no format":     {"bad", `{"format":null}`, "restore it"},
+		"no payload":    {"bad", `{"payload":null}`, "restore it"},
+		"empty payload": {"bad", `{"payload":"{}"}`, "restore it"},
+		"cut short":     {"bad", `{"payload":"{\"kind\":"}`, "restore it"},
+		"hashed name":   {strings.Repeat("x", 253), `{"payload":"{"}`, "restore it"},
+		"another kind":  {"bad", `{"payload":"{` + group + `,\"kind\":\"PublishingStrategy\",\"metadata\":{\"namespace\":\"ns\",\"name\":\"bad\"}}"}`, "restore it"},
+		"a copy":        {"bad", `{"metadata":{"annotations":{"` + storagev1.GroupName + `/name":"good"}}}`, "is a copy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, ctx, c := NewWithT(t), t.Context(), emptyHost(t)

@@ -81,6 +81,10 @@ func (s *Store) decode(stored *storagev1.StoredObject) (runtime.Object, error) {
 	if err != nil || reflect.TypeOf(obj) != reflect.TypeOf(into) {
 		return nil, damagedError(stored, "it holds another kind")
 	}
+	// The codec accepts "" and "{}", which would pass for an object that claims nothing.
+	if metadata.GetName() == "" {
+		return nil, damagedError(stored, "it holds no named object")
+	}
 	metadata.SetResourceVersion(stored.ResourceVersion)
 	return obj, nil
 }
