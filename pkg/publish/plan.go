@@ -78,6 +78,7 @@ type Step struct {
 	patience time.Duration
 	run      func(context.Context) error
 	check    func(context.Context) error
+	failure  error
 }
 
 // Change returns a step that alters the cloud or the cluster, before the commit.
@@ -105,6 +106,19 @@ const waitFor = "wait for "
 // AfterCommit moves the step, and so all that follow it in its plan, behind the commit.
 func (s Step) AfterCommit() Step {
 	s.phase = AfterCommit
+	return s
+}
+
+// BeforeCommit reverses AfterCommit, for a step that an urgent plan must not leave to the tidying.
+func (s Step) BeforeCommit() Step {
+	s.phase = BeforeCommit
+	return s
+}
+
+// Failing says why a wait is not ending, if cause is not nil. The endpoint is then
+// failed rather than pending, but no write is refused: it may be the one that mends it.
+func (s Step) Failing(cause error) Step {
+	s.failure = cause
 	return s
 }
 

@@ -177,6 +177,9 @@ func (r *run) result() Result {
 		if what, waits := strings.CutPrefix(step.Says, waitFor); waits {
 			result.Message = "waiting for " + what
 		}
+		if step.failure != nil {
+			result.State, result.Message = v1alpha1.EndpointFailed, result.Message+": "+step.failure.Error()
+		}
 	}
 	if r.err != nil {
 		result.State, result.Message = v1alpha1.EndpointFailed, strings.TrimPrefix(r.err.Error(), string(r.key)+": ")

@@ -1,0 +1,62 @@
+package router
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+)
+
+// RangesWithin reports whether one allow-list admits nobody whom another keeps out. An empty list admits everyone.
+func RangesWithin(inner, outer []string) bool {
+	if len(inner) == 0 {
+		inner = []string{"0.0.0.0/0"} // As a Service reads it.
+	}
+	return len(outer) == 0 || normalize.Covers(outer, inner)
+}
+
+// SelectorWithin reports whether one selector surely admits no Route that another keeps out.
+func SelectorWithin(inner, outer *metav1.LabelSelector) bool {
+	held := requirements(inner)
+	for _, needed := range requirements(outer) {
+		if !slices.ContainsFunc(held, func(one metav1.LabelSelectorRequirement) bool { return implies(one, needed) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func requirements(selector *metav1.LabelSelector) []metav1.LabelSelectorRequirement {
+	if selector == nil {
+		return nil
+	}
+	all := slices.Clone(selector.MatchExpressions)
+	for key, value := range selector.MatchLabels {
+		all = append(all, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
+	}
+	return all
+}
+
+func implies(a, b metav1.LabelSelectorRequirement) bool {
+	if a.Key != b.Key {
+		return false
+	}
+	shared := func(value string) bool { return slices.Contains(b.Values, value) }
+	type pair [2]metav1.LabelSelectorOperator
+	switch (pair{a.Operator, b.Operator}) {
+	case pair{metav1.LabelSelectorOpIn, metav1.LabelSelectorOpIn}:
+		return subset(a.Values, b.Values)
+	case pair{metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn}:
+		return !slices.ContainsFunc(a.Values, shared)
+	case pair{metav1.LabelSelectorOpNotIn, metav1.LabelSelectorOpNotIn}:
+		return subset(b.Values, a.Values)
+	case pair{metav1.LabelSelectorOpIn, metav1.LabelSelectorOpExists}, pair{metav1.LabelSelectorOpDoesNotExist, metav1.LabelSelectorOpNotIn}:
+		return true
+	}
+	return a.Operator == b.Operator
+}
+
+func subset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(value string) bool { return !slices.Contains(all, value) })
+}

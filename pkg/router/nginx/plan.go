@@ -1,0 +1,206 @@
+package nginx
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// Plan works out what remains.
+func (v *View) Plan() (publish.Plan, error) {
+	var plan publish.Plan
+	if domain := cmp.Or(v.goal.Domain, v.domain()); domain != "" {
+		plan.Report = v.balancer.Report(domain)
+	}
+	var err error
+	switch _, exists := v.Met(); {
+	case v.goal.Intent == router.Published:
+		err = v.planPublished(&plan)
+	case v.goal.Intent == router.Removed:
+		v.planRemoved(&plan)
+	case v.goal.Intent == router.AsFound && exists:
+		v.planCertificate(&plan)
+		v.planRanges(&plan)
+	}
+	return plan, err
+}
+
+func (v *View) planPublished(plan *publish.Plan) error {
+	if err := v.refusal(); err != nil {
+		return err
+	}
+	v.certificate.Warn(plan)
+	// A name that is new to us is checked first. Otherwise DNS comes last, so that a failing cloud cannot keep a router open.
+	if !v.urgent && !v.dns.claimed(v.goal.Domain) {
+		v.dns.planRead(plan, v.goal.Domain, v.domain())
+	}
+	if err := v.dns.refusal(v.goal.Domain, v.balancer.Address()); err != nil {
+		return err
+	}
+	switch {
+	case !v.live():
+		v.planCreate(plan)
+	case v.urgent:
+		v.planBalancer(plan)
+		v.planCertificate(plan)
+	default:
+		v.planCertificate(plan)
+		v.planBalancer(plan)
+	}
+	v.planLive(plan)
+	return nil
+}
+
+func (v *View) refusal() error {
+	if v.operator == nil {
+		return publish.Refusef("the ingress %s needs an NGINX operator, and the cluster serves neither %s nor %s: install the NGINX Ingress Operator",
+			v.name, helm.kind.GroupKind(), legacy.kind.GroupKind())
+	}
+	const taken = "the %s %s/%s belongs to someone else: choose a dnsName with another first label"
+	if v.object != nil && !router.IsOurs(v.object) {
+		return publish.Refusef(taken, v.operator.kind.Kind, router.Namespace, v.name)
+	}
+	// While the chart is ours, so is its Service, even if someone has edited the mark away.
+	chartsOwn := v.operator == &helm && v.object != nil
+	if service := cmp.Or(v.squatter, v.balancer.Service); service != nil && !router.IsOurs(service) && !chartsOwn {
+		return publish.Refusef(taken, "Service", router.Namespace, service.Name)
+	}
+	return nil
+}
+
+func (v *View) planCreate(plan *publish.Plan) {
+	if v.object != nil || v.balancer.Service != nil {
+		if v.object == nil && v.operator == &legacy && v.balancer.Live() {
+			plan.Add(v.front().withdraw("delete the load balancer of the earlier router " + v.name))
+		}
+		plan.Add(v.await("the earlier router " + v.name + " to go"))
+	}
+	object := &unstructured.Unstructured{Object: map[string]any{"spec": v.operator.spec(v.name, v.facts.OpenShift)}}
+	object.SetGroupVersionKind(v.operator.kind)
+	object.SetNamespace(router.Namespace)
+	object.SetName(v.name)
+	object.SetAnnotations(map[string]string{router.OwnerAnnotation: router.OwnerValue, domainAnnotation: v.goal.Domain})
+	v.operator.setCertificate(object, v.goal.Certificate)
+	if v.operator == &helm {
+		setValues(object, v.wanted(settings{}))
+	}
+	says := fmt.Sprintf("create the %s NGINX router %s for *.%s, with the ingress class %s", v.goal.Scope, v.name, v.goal.Domain, v.name)
+	plan.Add(router.Create(v.client, says, object, func(created *unstructured.Unstructured) { v.object = created }))
+	if v.operator == &legacy && v.balancer.Service == nil {
+		plan.Add(v.open(settings{}))
+	}
+}
+
+// wanted is the goal's settings, with other people's annotations kept.
+func (v *View) wanted(asked settings) settings {
+	annotations := v.balancer.Traits.Annotate(asked.annotations, v.goal.Scope, v.goal.Type)
+	annotations[router.OwnerAnnotation] = router.OwnerValue
+	return settings{annotations: annotations, ranges: v.goal.Ranges}
+}
+
+func (v *View) open(asked settings) publish.Step {
+	return v.front().ask(fmt.Sprintf("give the router %s an %s load balancer", v.name, v.goal.Scope), v.wanted(asked)).AfterCommit()
+}
+
+func (v *View) planCertificate(plan *publish.Plan) {
+	if v.operator.certificate(v.object) != v.goal.Certificate {
+		plan.Add(v.patch("change the certificate of the router "+v.name, func(object *unstructured.Unstructured) {
+			v.operator.setCertificate(object, v.goal.Certificate)
+		}))
+	}
+}
+
+func (v *View) planRanges(plan *publish.Plan) {
+	if asked, on := v.front().asked(); on && !slices.Equal(asked.ranges, v.goal.Ranges) {
+		plan.Add(v.front().ask("change the allow-list of the router "+v.name, settings{annotations: asked.annotations, ranges: v.goal.Ranges}))
+	}
+}
+
+// planBalancer never lets the balancer be more exposed than both before and after: a wider allow-list waits until it is not public.
+func (v *View) planBalancer(plan *publish.Plan) {
+	if v.operator == &legacy && text(v.object, "spec", "serviceType") != string(corev1.ServiceTypeNodePort) {
+		plan.Add(v.patch("take the second, public load balancer off the router "+v.name, func(object *unstructured.Unstructured) {
+			set(object, string(corev1.ServiceTypeNodePort), "spec", "serviceType")
+		}).AfterCommit())
+	}
+	traits, front := v.balancer.Traits, v.front()
+	asked, on := front.asked()
+	rescope := traits.Scope(asked.annotations) != v.goal.Scope
+	if !on || traits.Type(asked.annotations) != v.goal.Type || (rescope && !traits.ScopeInPlace) {
+		if on {
+			plan.Add(front.withdraw("delete the load balancer of the router " + v.name + router.Interrupts))
+		}
+		if on || !front.withdrawn() {
+			plan.Add(v.await("the old load balancer of the router " + v.name + " to go"))
+		}
+		plan.Add(v.open(asked))
+		return
+	}
+	wanted := v.wanted(asked)
+	closing := v.goal.Scope == v1alpha1.Internal && (rescope || v.balancer.MayBePublic())
+	deferred := closing && !router.RangesWithin(wanted.ranges, asked.ranges)
+	if deferred {
+		wanted.ranges = asked.ranges
+	}
+	if rescope {
+		plan.Add(front.ask(fmt.Sprintf("make the router %s %s by replacing its load balancer%s", v.name, v.goal.Scope, router.Interrupts), wanted).AfterCommit())
+	}
+	if deferred {
+		plan.Add(v.await("the public load balancer of the router " + v.name + " to go"))
+	}
+	if deferred || !rescope {
+		v.planRanges(plan)
+	}
+}
+
+// planLive waits for the Service to show the goal, and then brings the records to it.
+func (v *View) planLive(plan *publish.Plan) {
+	var service *corev1.Service
+	if len(plan.Steps) == 0 && v.serving() {
+		service = v.balancer.Service
+	} else {
+		plan.Add(v.await(fmt.Sprintf("the %s load balancer of the router %s", v.goal.Scope, v.name)))
+	}
+	v.dns.plan(plan, v.goal.Domain, v.domain(), service)
+	if v.live() && v.domain() != v.goal.Domain {
+		plan.Add(v.patch("note the new domain on the router "+v.name, func(object *unstructured.Unstructured) {
+			set(object, v.goal.Domain, "metadata", "annotations", domainAnnotation)
+		}).AfterCommit())
+	}
+	v.certificate.Plan(plan)
+}
+
+func (v *View) serving() bool {
+	if v.failure() != nil || !v.balancer.Serves(v.goal.Scope) {
+		return false
+	}
+	_, kind := v.balancer.Asked()
+	return kind == v.goal.Type && slices.Equal(v.balancer.Ranges(), v.goal.Ranges)
+}
+
+// planRemoved takes the records away first, so that they never lead to an address that someone else may get.
+func (v *View) planRemoved(plan *publish.Plan) {
+	ours := v.object != nil && router.IsOurs(v.object)
+	leftover := v.balancer.Service != nil && router.IsOurs(v.balancer.Service)
+	address := ""
+	if leftover {
+		address = v.balancer.Address()
+	}
+	v.dns.planRemoved(plan, v.domain(), address)
+	if ours && v.live() {
+		plan.Add(router.Delete(v.client, "remove the NGINX router "+v.name+" and its load balancer", v.object, v.refresh))
+	}
+	if leftover && v.object == nil && v.operator == &legacy && v.balancer.Live() {
+		plan.Add(v.front().withdraw("delete the load balancer of the router " + v.name))
+	}
+	if ours || (leftover && v.object == nil) {
+		plan.Add(v.await("the NGINX router " + v.name + " and its load balancer to go"))
+	}
+}

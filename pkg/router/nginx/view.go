@@ -1,0 +1,185 @@
+// Package nginx publishes a router through whichever of NGINX's two operators the
+// cluster has, and keeps its wildcard DNS record, which neither of them does.
+package nginx
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// domainAnnotation holds the router's domain, for which neither operator has a field.
+const domainAnnotation = v1alpha1.GroupName + "/domain"
+
+// Refusal says what NGINX cannot do of a goal, on any cluster.
+func Refusal(name string, goal router.Goal) error {
+	switch {
+	case goal.Selector != nil:
+		return publish.Refusef("the ingress %s has a routeSelector, which NGINX does not support: remove it, and give each Ingress the class %s instead", name, name)
+	case len(validation.IsDNS1035Label(name+helmSuffix)) > 0:
+		return publish.Refusef("the ingress %s cannot name NGINX's Service: the first label of dnsName must start with a letter and have at most %d characters",
+			name, validation.DNS1035LabelMaxLength-len(helmSuffix))
+	}
+	return nil
+}
+
+// View is one NGINX router: the operator's object, its load balancer and its records.
+type View struct {
+	client client.Client
+	facts  cluster.Facts
+	name   string
+	goal   router.Goal
+	urgent bool
+
+	// operator is nil if none is installed, and object if it has none of this name.
+	operator *operator
+	object   *unstructured.Unstructured
+	balancer router.Balancer
+	// squatter is someone else's Service that the legacy operator would take for its own.
+	squatter    *corev1.Service
+	certificate router.Certificate
+	dns         wildcard
+}
+
+// Observe reads the router that the request names.
+func Observe(ctx context.Context, c client.Client, facts cluster.Facts, connect cloud.Connector, request publish.Request[router.Goal, Memory]) (*View, error) {
+	v := &View{
+		client: c, facts: facts, name: request.Name, goal: request.Goal, urgent: request.Urgent,
+		balancer:    router.Balancer{Traits: cloud.TraitsOf(facts.Platform)},
+		certificate: router.ReadCertificate(ctx, c, request.Goal),
+		dns:         wildcard{connect: connect, facts: facts, memory: request.Memory},
+	}
+	if err := v.discover(ctx); err != nil || v.operator == nil {
+		return v, err
+	}
+	if err := v.findSquatter(ctx); err != nil {
+		return nil, err
+	}
+	return v, v.balancer.Read(ctx, c, v.serviceName())
+}
+
+// discover picks the operator that has the router already, or else the first that is installed.
+func (v *View) discover(ctx context.Context) error {
+	for _, candidate := range operators {
+		object, installed, err := v.find(ctx, candidate)
+		if err != nil {
+			return err
+		}
+		if object != nil || (installed && v.operator == nil) {
+			v.operator, v.object = candidate, object
+		}
+		if object != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// find lists rather than gets: only so can a missing object be told from a kind that was removed since discovery.
+func (v *View) find(ctx context.Context, o *operator) (object *unstructured.Unstructured, installed bool, err error) {
+	var list unstructured.UnstructuredList
+	list.SetGroupVersionKind(o.kind.GroupVersion().WithKind(o.kind.Kind + "List"))
+	switch err := v.client.List(ctx, &list, client.InNamespace(router.Namespace)); {
+	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+		return nil, false, nil
+	case err != nil:
+		return nil, false, fmt.Errorf("list the objects of kind %s: %w", o.kind.Kind, err)
+	}
+	if i := slices.IndexFunc(list.Items, func(item unstructured.Unstructured) bool { return item.GetName() == v.name }); i >= 0 {
+		object = &list.Items[i]
+	}
+	return object, true, nil
+}
+
+func (v *View) findSquatter(ctx context.Context) error {
+	if v.operator != &legacy || v.object != nil || v.goal.Intent != router.Published {
+		return nil
+	}
+	service, err := cluster.Find[corev1.Service](ctx, v.client, router.Namespace, v.name)
+	if service == nil {
+		return err
+	}
+	for _, owner := range service.OwnerReferences {
+		if owner.Kind == legacy.kind.Kind && owner.Name == v.name {
+			return nil // An earlier router's, on its way out.
+		}
+	}
+	v.squatter = service
+	return nil
+}
+
+func (v *View) refresh(ctx context.Context) error {
+	object, _, err := v.find(ctx, v.operator)
+	if err != nil {
+		return err
+	}
+	v.object = object
+	return v.balancer.Read(ctx, v.client, v.serviceName())
+}
+
+// Met describes the router as it is, and reports false if there is none of ours.
+func (v *View) Met() (router.Goal, bool) {
+	if !v.live() || !router.IsOurs(v.object) {
+		return router.Goal{}, false
+	}
+	met := router.Goal{Intent: router.AsFound, Controller: v1alpha1.NGINX, Domain: v.domain(), Scope: v1alpha1.Internal, Certificate: v.operator.certificate(v.object)}
+	if asked, on := v.front().asked(); on {
+		traits := v.balancer.Traits
+		met.Scope, met.Type, met.Ranges = traits.Scope(asked.annotations), traits.Type(asked.annotations), normalize.CIDRs(asked.ranges)
+	}
+	return met, true
+}
+
+func (v *View) front() front        { return v.operator.front(v) }
+func (v *View) serviceName() string { return v.operator.serviceName(v.name) }
+func (v *View) live() bool          { return v.object != nil && v.object.GetDeletionTimestamp() == nil }
+
+// domain is the one whose record was last brought up to date, or "" if there is no router of ours.
+func (v *View) domain() string {
+	if v.object == nil || !router.IsOurs(v.object) {
+		return ""
+	}
+	return v.object.GetAnnotations()[domainAnnotation]
+}
+
+func (v *View) patch(says string, edit func(*unstructured.Unstructured)) publish.Step {
+	return router.Patch(v.client, says, v.object, edit)
+}
+
+// await waits for the operator and the cloud controller, unless either has reported a failure.
+func (v *View) await(what string) publish.Step {
+	if err := v.failure(); err != nil {
+		return router.Await(what, v.refresh).Failing(err)
+	}
+	return v.balancer.Await(what, v.refresh)
+}
+
+// failure is why the chart could not be installed or upgraded, or nil.
+func (v *View) failure() error {
+	if v.object == nil {
+		return nil
+	}
+	conditions, _, _ := unstructured.NestedSlice(v.object.Object, "status", "conditions")
+	for _, entry := range conditions {
+		fields, _ := entry.(map[string]any)
+		condition := &unstructured.Unstructured{Object: fields}
+		if text(condition, "type") == "ReleaseFailed" && text(condition, "status") == "True" {
+			return fmt.Errorf("NGINX's operator reports %s: %s", text(condition, "reason"), text(condition, "message"))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package openshift
+
+import (
+	"fmt"
+	"slices"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	ingressv1 "github.com/openshift/api/operatoringress/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// planLive adds the waits that remain until the Service and the DNSRecord show the goal.
+func (v *View) planLive(plan *publish.Plan) {
+	if len(plan.Steps) > 0 {
+		return
+	}
+	if !v.takenUp() || v.rejection() != nil || v.rangesLag() {
+		plan.Add(v.awaitOperator())
+		return
+	}
+	if v.balancer.Serves(v.goal.Scope) {
+		v.planRecord(plan)
+	} else {
+		plan.Add(v.balancer.Await(fmt.Sprintf("the %s load balancer of the router %s", v.goal.Scope, v.name), v.refresh))
+	}
+	v.certificate.Plan(plan)
+	if available := v.condition(operatorv1.IngressControllerAvailableConditionType); available.Status == operatorv1.ConditionFalse {
+		plan.Add(v.await(fmt.Sprintf("the router %s to become available: %s", v.name, available.Message)))
+	}
+}
+
+func (v *View) rangesLag() bool {
+	wanted := normalize.CIDRs(rangesOf(v.controller))
+	return v.balancer.Live() && len(wanted) > 0 && !slices.Equal(slices.Sorted(slices.Values(wanted)), slices.Sorted(slices.Values(v.balancer.Ranges())))
+}
+
+func (v *View) condition(kind string) operatorv1.OperatorCondition {
+	for _, condition := range v.controller.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return operatorv1.OperatorCondition{}
+}
+
+// rejection is why the operator will not run the router, or nil.
+func (v *View) rejection() error {
+	if v.controller == nil {
+		return nil
+	}
+	if admitted := v.condition("Admitted"); admitted.Status == operatorv1.ConditionFalse {
+		return fmt.Errorf("the ingress operator rejects the router %s: %s", v.name, admitted.Message)
+	}
+	return nil
+}
+
+func (v *View) planRecord(plan *publish.Plan) {
+	unmanaged := strategyOf(v.controller.Status.EndpointPublishingStrategy).DNSManagementPolicy == operatorv1.UnmanagedLoadBalancerDNS
+	if unmanaged || !router.InClusterDNS(v.facts, v.goal.Domain) {
+		return
+	}
+	if done, err := v.published(); !done {
+		plan.Add(v.await(fmt.Sprintf("*.%s to lead to the router %s", v.goal.Domain, v.name)).Failing(err))
+	}
+}
+
+// published reports whether every zone holds the balancer's present address.
+func (v *View) published() (bool, error) {
+	record := v.record
+	if record == nil {
+		return false, v.recordErr
+	}
+	leadsHere := len(record.Spec.Targets) == 1 && normalize.Host(record.Spec.Targets[0]) == v.balancer.Address()
+	if !leadsHere || record.DeletionTimestamp != nil || record.Status.ObservedGeneration < record.Generation {
+		return false, nil
+	}
+	done := len(record.Status.Zones) > 0
+	for _, zone := range record.Status.Zones {
+		inZone, err := publishedIn(zone)
+		if err != nil {
+			return false, err
+		}
+		done = done && inZone
+	}
+	return done, nil
+}
+
+// publishedIn reads the condition Published, or Failed where an old operator has only that.
+func publishedIn(zone ingressv1.DNSZoneStatus) (bool, error) {
+	for _, reading := range []struct {
+		kind      string
+		good, bad metav1.ConditionStatus
+	}{{"Published", metav1.ConditionTrue, metav1.ConditionFalse}, {"Failed", metav1.ConditionFalse, metav1.ConditionTrue}} {
+		for _, condition := range zone.Conditions {
+			if condition.Type != reading.kind {
+				continue
+			}
+			if condition.Status == string(reading.bad) {
+				return false, fmt.Errorf("the ingress operator cannot write the record: %s", condition.Message)
+			}
+			return condition.Status == string(reading.good), nil
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,209 @@
+package openshift
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+func (v *View) planPublished(plan *publish.Plan) error {
+	if err := v.refusal(); err != nil {
+		return err
+	}
+	v.warn(plan)
+	v.planKeepRanges(plan)
+	v.planRouter(plan, v.goal)
+	v.planTidy(plan)
+	v.planLive(plan)
+	return nil
+}
+
+func (v *View) refusal() error {
+	if v.controller == nil && v.goal.MustExist && v.memory.Original == nil {
+		return RefuseSecondIngress(v.name)
+	}
+	if v.rival != "" {
+		return publish.Refusef("the router %s already serves %s: set default: true if the default router is meant, or else choose another dnsName", v.rival, v.goal.Domain)
+	}
+	if !v.live() {
+		return nil
+	}
+	if !isOurs(v.controller) && !v.isDefault() {
+		return publish.Refusef("the IngressController %s/%s belongs to someone else: choose a dnsName with another first label, or hand the router over by annotating it with %s=%s",
+			OperatorNamespace, v.name, router.OwnerAnnotation, router.OwnerValue)
+	}
+	strategy := cmp.Or(v.controller.Status.EndpointPublishingStrategy, v.controller.Spec.EndpointPublishingStrategy)
+	if strategy != nil && strategy.Type != operatorv1.LoadBalancerServiceStrategyType {
+		return publish.Refusef("the router %s is published through %s, and only a load balancer can be made public or private: take it off the list", v.name, strategy.Type)
+	}
+	return nil
+}
+
+// RefuseSecondIngress is the answer to a new router under the legacy label, before OpenShift 4.13.
+func RefuseSecondIngress(name string) error {
+	return publish.Refusef("the router %s cannot be added while the label %s is \"false\": remove the label, or create the IngressController yourself", name, v1alpha1.LabelLegacyIngressSupport)
+}
+
+func (v *View) warn(plan *publish.Plan) {
+	v.certificate.Warn(plan)
+	if !v.live() {
+		return
+	}
+	if others := v.othersRanges(v.controller); len(others) > 0 && len(v.goal.Ranges) == 0 {
+		plan.Warnf("the router %s has an allow-list that was not set through this API: %s", v.name, strings.Join(others, ", "))
+	}
+	if v.losesRanges() && !router.Since(v.facts, RangesSince) {
+		plan.Warnf("the allow-list on the Service %s goes with its load balancer: set it again on the new one", v.serviceName())
+	}
+	if v.goal.Scope == v1alpha1.External && scopeOf(v.controller) == v1alpha1.Internal && v.facts.DNS.PublicZone == nil {
+		plan.Warnf("the cluster has no public zone, and may have no public subnet: the router %s may be left without a load balancer or a public name", v.name)
+	}
+}
+
+// planRouter brings the IngressController to the goal, and leaves its Service free to follow.
+func (v *View) planRouter(plan *publish.Plan, goal router.Goal) {
+	v.remember(goal)
+	switch {
+	case v.controller == nil:
+		v.planCreate(plan, goal)
+	case !v.live() || v.needsSuccessor(goal):
+		v.planSuccessor(plan, goal)
+	case v.usurped() && !v.wrongType(goal):
+		plan.Add(v.restore(goal))
+	default:
+		v.planInPlace(plan, goal)
+	}
+}
+
+// planInPlace orders the changes so that the router is never more exposed than both
+// before and after: whatever admits more waits until the balancer is no longer public.
+func (v *View) planInPlace(plan *publish.Plan, goal router.Goal) {
+	first := goal
+	closing := goal.Scope == v1alpha1.Internal && (scopeOf(v.controller) == v1alpha1.External || v.balancer.MayBePublic())
+	if closing {
+		first = v.narrowed(goal)
+	}
+	if !closing || !v.urgent {
+		v.planSettings(plan, v.controller, first)
+	}
+	v.planBalancer(plan, goal)
+	if closing {
+		settled := v.controller.DeepCopy()
+		if !v.urgent {
+			v.setSettings(settled, first)
+		}
+		plan.Add(v.balancer.Await("the public load balancer of the router "+v.name+" to go", v.refresh))
+		v.planSettings(plan, settled, goal)
+	}
+	v.planRelease(plan)
+}
+
+// narrowed is the goal without the parts that would admit more than the router does now.
+func (v *View) narrowed(goal router.Goal) router.Goal {
+	now, _ := v.Met()
+	if !router.SelectorWithin(goal.Selector, now.Selector) {
+		goal.Selector = now.Selector
+	}
+	effective := func(ranges []string) []string {
+		if len(ranges) > 0 {
+			return ranges
+		}
+		return now.OthersRanges
+	}
+	if !router.RangesWithin(effective(goal.Ranges), effective(now.Ranges)) {
+		goal.Ranges = now.Ranges
+	}
+	return goal
+}
+
+// planSettings patches what differs between a state of the IngressController and the goal.
+func (v *View) planSettings(plan *publish.Plan, from *controller, goal router.Goal) {
+	var parts []string
+	if certificateOf(from) != goal.Certificate {
+		parts = append(parts, "certificate")
+	}
+	if !sameSelector(from, goal.Selector) {
+		parts = append(parts, "route selector")
+	}
+	if changes(from, func(ic *controller) { v.setRanges(ic, goal.Ranges) }) {
+		parts = append(parts, "allow-list")
+	}
+	if len(parts) == 0 {
+		return
+	}
+	step := v.patch(fmt.Sprintf("change the %s of the router %s", strings.Join(parts, " and "), v.name), func(ic *controller) { v.setSettings(ic, goal) })
+	if !isOurs(v.controller) {
+		// A refused write must leave no trace on a router that we have not been given yet.
+		step = step.AfterCommit()
+	}
+	plan.Add(step)
+}
+
+func (v *View) patch(says string, edit func(*controller)) publish.Step {
+	return router.Patch(v.client, says, v.controller, edit)
+}
+
+func (v *View) planRemoved(plan *publish.Plan) {
+	if isOurs(v.controller) {
+		v.planDelete(plan, "remove the router "+v.name+" and its load balancer")
+	}
+	if v.held() {
+		plan.Add(v.release())
+	}
+	// Once the IngressController is gone, only its Service's label says whose the balancer was.
+	leftover := v.controller == nil && v.balancer.Service != nil && v.balancer.Service.Labels[owningLabel] == v.name
+	if isOurs(v.controller) || leftover {
+		plan.Add(v.balancer.Await("the router "+v.name+" and its load balancer to go", v.refresh))
+	}
+	*v.memory = Memory{}
+}
+
+func (v *View) planDelete(plan *publish.Plan, says string) {
+	if v.live() {
+		plan.Add(router.Delete(v.client, says, v.controller, v.refresh))
+	}
+	if controllerutil.ContainsFinalizer(v.controller, legacyFinalizer) {
+		plan.Add(v.patch("take cloud-ingress-operator's finalizer off the router "+v.name, func(ic *controller) {
+			controllerutil.RemoveFinalizer(ic, legacyFinalizer)
+		}).AfterCommit())
+	}
+}
+
+// planLetGo serves the goals that manage nothing. A replacement that has begun is finished first,
+// or the router would be left without a balancer, or come back public.
+func (v *View) planLetGo(plan *publish.Plan) {
+	if v.memory.Underway != nil && v.replacing() {
+		v.planRouter(plan, *v.memory.Underway)
+		return
+	}
+	*v.memory = Memory{}
+	if v.held() {
+		plan.Add(v.release())
+	}
+	switch {
+	case !v.live() || !isOurs(v.controller):
+	case v.goal.Intent == router.AsFound:
+		v.planAsFound(plan)
+	case v.isDefault():
+		plan.Add(v.patch("hand the router "+v.name+" back to OpenShift, as it is", func(ic *controller) {
+			delete(ic.Annotations, router.OwnerAnnotation)
+			controllerutil.RemoveFinalizer(ic, legacyFinalizer)
+		}).AfterCommit())
+	}
+}
+
+func (v *View) planAsFound(plan *publish.Plan) {
+	goal := v.goal
+	if goal.Scope == v1alpha1.Internal && scopeOf(v.controller) == v1alpha1.External && v.balancer.MayBePublic() {
+		goal = v.narrowed(goal)
+	}
+	v.planSettings(plan, v.controller, goal)
+	v.planClearRanges(plan, goal)
+}

@@ -1,0 +1,195 @@
+package openshift
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// holdFinalizer keeps a deleted router Service, and so its name, after its balancer is gone.
+// While it does, the operator can neither make a Service from an IngressController that is
+// not yet right, nor leak a balancer by editing the type of a live one.
+const holdFinalizer = v1alpha1.GroupName + "/replacing-load-balancer"
+
+// owningLabel is the operator's mark on a router's Service.
+const owningLabel = "ingresscontroller.operator.openshift.io/owning-ingresscontroller"
+
+func (v *View) held() bool {
+	return v.balancer.Service != nil && controllerutil.ContainsFinalizer(v.balancer.Service, holdFinalizer)
+}
+
+// wrongType reports whether the Service has a balancer of another type than the goal's.
+func (v *View) wrongType(goal router.Goal) bool {
+	if !v.balancer.Exists() {
+		return false
+	}
+	_, kind := v.balancer.Asked()
+	return kind != goal.Type
+}
+
+// planBalancer changes scope and type.
+func (v *View) planBalancer(plan *publish.Plan, goal router.Goal) {
+	if v.wrongType(goal) {
+		v.planHold(plan)
+		v.planClosed(plan, goal)
+		plan.Add(v.balancer.Await("the old load balancer of the router "+v.name+" to go", v.refresh))
+	} else if v.typeOf(v.controller) != goal.Type && !v.balancer.Exists() && !v.held() {
+		// A Service of the old type is about to appear, and would have its type edited.
+		v.planClosed(plan, goal)
+		plan.Add(v.awaitService())
+	}
+	opening := goal.Scope == v1alpha1.External && scopeOf(v.controller) == v1alpha1.Internal
+	if opening && !v.rolledOut() {
+		// Until then, old pods may serve Routes that are not meant to be public.
+		plan.Add(v.await("the router " + v.name + " to roll out its settings"))
+	}
+	if reshape := func(ic *controller) { v.setShape(ic, goal) }; changes(v.controller, reshape) {
+		plan.Add(v.patch(v.describeShape(goal), reshape).AfterCommit())
+	}
+	if !v.balancer.Live() || v.balancer.Traits.ScopeInPlace || v.wrongType(goal) || scopeOf(v.controller) != goal.Scope {
+		return
+	}
+	if scope, _ := v.balancer.Asked(); scope != goal.Scope {
+		// The operator does this too, but closing does not wait for it.
+		if !v.takenUp() && goal.Scope == v1alpha1.External {
+			plan.Add(v.awaitOperator())
+		}
+		plan.Add(v.deleteService())
+	}
+}
+
+// planClosed makes the IngressController internal ahead of a wait, so that no public Service can follow from it meanwhile.
+func (v *View) planClosed(plan *publish.Plan, goal router.Goal) {
+	holds := v.held() || v.balancer.Live()
+	if !holds && goal.Scope == v1alpha1.Internal && scopeOf(v.controller) == v1alpha1.External {
+		goal.Type = v.typeOf(v.controller)
+		plan.Add(v.patch(v.describeShape(goal), func(ic *controller) { v.setShape(ic, goal) }).AfterCommit())
+	}
+}
+
+func (v *View) describeShape(goal router.Goal) string {
+	switch {
+	case scopeOf(v.controller) != goal.Scope && v.typeOf(v.controller) != goal.Type:
+		return fmt.Sprintf("give the router %s an %s load balancer of type %s", v.name, goal.Scope, goal.Type)
+	case scopeOf(v.controller) != goal.Scope:
+		return fmt.Sprintf("make the router %s %s by replacing its load balancer%s", v.name, goal.Scope, router.Interrupts)
+	case v.typeOf(v.controller) != goal.Type:
+		return fmt.Sprintf("give the router %s a load balancer of type %s", v.name, goal.Type)
+	case !isOurs(v.controller):
+		return "take over the router " + v.name
+	}
+	return "set the annotations, placement and idle timeout of the router " + v.name
+}
+
+func (v *View) awaitService() publish.Step {
+	return v.await("the Service of the router " + v.name).Failing(v.rejection())
+}
+
+// planHold deletes a live Service with its annotations intact, so that the cloud controller finds the balancer to remove.
+func (v *View) planHold(plan *publish.Plan) {
+	if !v.balancer.Live() {
+		return
+	}
+	if !v.held() {
+		plan.Add(v.patchService("reserve the name of the Service "+v.serviceName()+" for its successor", func(service *corev1.Service) {
+			controllerutil.AddFinalizer(service, holdFinalizer)
+		}))
+	}
+	plan.Add(v.deleteService())
+}
+
+func (v *View) deleteService() publish.Step {
+	return router.Delete(v.client, "delete the load balancer of the router "+v.name+router.Interrupts, v.balancer.Service, v.refresh)
+}
+
+// planRelease lets a held Service go once the operator has seen the right IngressController.
+func (v *View) planRelease(plan *publish.Plan) {
+	if !v.held() {
+		return
+	}
+	if !v.balancer.Live() && !v.takenUp() {
+		plan.Add(v.awaitOperator())
+	}
+	plan.Add(v.release())
+}
+
+func (v *View) release() publish.Step {
+	return v.patchService("release the name of the Service "+v.serviceName(), func(service *corev1.Service) {
+		controllerutil.RemoveFinalizer(service, holdFinalizer)
+	})
+}
+
+func (v *View) patchService(says string, edit func(*corev1.Service)) publish.Step {
+	return router.Patch(v.client, says, v.balancer.Service, edit).AfterCommit()
+}
+
+// planTidy does to the Service what the operator does not.
+func (v *View) planTidy(plan *publish.Plan) {
+	if !v.live() || v.needsSuccessor(v.goal) {
+		return
+	}
+	v.planClearRanges(plan, v.goal)
+	key := v.balancer.Traits.IdleTimeoutKey
+	if v.goal.Type != v1alpha1.Classic || router.Since(v.facts, idleTimeoutSince) || !v.balancer.Live() || v.wrongType(v.goal) {
+		return
+	}
+	if !metav1.HasAnnotation(v.balancer.Service.ObjectMeta, key) {
+		plan.Add(v.patchService("set the idle timeout of the Service "+v.serviceName(), func(service *corev1.Service) {
+			metav1.SetMetaDataAnnotation(&service.ObjectMeta, key, strconv.Itoa(int(idleTimeout.Seconds())))
+		}))
+	}
+}
+
+// losesRanges reports whether the Service is to be replaced, and has an allow-list that only it knows.
+func (v *View) losesRanges() bool {
+	if !v.live() || !v.balancer.Live() || ownsRanges(v.controller) || len(v.goal.Ranges)+len(rangesOf(v.controller)) > 0 {
+		return false
+	}
+	scope, _ := v.balancer.Asked()
+	replaced := v.wrongType(v.goal) || v.needsSuccessor(v.goal) || (scope != v.goal.Scope && !v.balancer.Traits.ScopeInPlace)
+	return replaced && len(v.balancer.Ranges()) > 0
+}
+
+// planKeepRanges copies such a list to the IngressController, or the next Service would admit everyone.
+func (v *View) planKeepRanges(plan *publish.Plan) {
+	if v.losesRanges() && router.Since(v.facts, RangesSince) {
+		ranges := v.balancer.Ranges()
+		plan.Add(v.patch("keep the allow-list of the Service "+v.serviceName()+" for its successor", func(ic *controller) { writeRanges(ic, ranges) }).AfterCommit())
+	}
+}
+
+// planClearRanges finishes taking our allow-list away: the operator never empties a Service's.
+func (v *View) planClearRanges(plan *publish.Plan, goal router.Goal) {
+	if len(goal.Ranges) > 0 || !ownsRanges(v.controller) {
+		return
+	}
+	if len(v.othersRanges(v.controller)) == 0 {
+		if !v.takenUp() {
+			plan.Add(v.awaitOperator()) // Or it may yet write the list that we are clearing.
+		}
+		if v.balancer.Live() && len(v.balancer.Service.Spec.LoadBalancerSourceRanges) > 0 {
+			plan.Add(v.patchService("clear the allow-list of the Service "+v.serviceName(), func(service *corev1.Service) {
+				service.Spec.LoadBalancerSourceRanges = nil
+			}))
+		}
+	}
+	plan.Add(v.patch("stop managing the allow-list of the router "+v.name, func(ic *controller) {
+		delete(ic.Annotations, replacedRangesAnnotation)
+	}).AfterCommit())
+}
+
+// rolledOut reports whether every router pod runs with the IngressController's latest spec.
+func (v *View) rolledOut() bool {
+	return v.takenUp() && !slices.ContainsFunc(v.controller.Status.Conditions, func(condition operatorv1.OperatorCondition) bool {
+		return condition.Type == "DeploymentRollingOut" && condition.Status == operatorv1.ConditionTrue
+	})
+}

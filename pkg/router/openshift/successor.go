@@ -1,0 +1,131 @@
+package openshift
+
+import (
+	"fmt"
+	"maps"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// Memory carries a replacement across a crash.
+type Memory struct {
+	// Underway is the goal for which a balancer or an IngressController is being replaced.
+	Underway *router.Goal `json:"underway,omitempty"`
+	// Original is the IngressController being replaced, so that other people's settings reach its successor.
+	Original *Original `json:"original,omitempty"`
+}
+
+// Original is what an IngressController hands on to its successor.
+type Original struct {
+	UID         types.UID                        `json:"uid"`
+	Labels      map[string]string                `json:"labels,omitempty"`
+	Annotations map[string]string                `json:"annotations,omitempty"`
+	Spec        operatorv1.IngressControllerSpec `json:"spec"`
+}
+
+// needsSuccessor reports whether the operator would ignore a change that the goal needs.
+func (v *View) needsSuccessor(goal router.Goal) bool {
+	ic := v.controller
+	scope, kind := scopeOf(ic), v.typeOf(ic)
+	// Old operators keep to what they first copied into the status, whatever the spec says now.
+	if admitted := ic.Status.EndpointPublishingStrategy; admitted != nil {
+		effective := &controller{Spec: operatorv1.IngressControllerSpec{EndpointPublishingStrategy: admitted}}
+		scope, kind = scopeOf(effective), v.typeOf(effective)
+	}
+	return v.domainOf(ic) != goal.Domain ||
+		(scope != goal.Scope && !router.Since(v.facts, scopeChangesSince)) ||
+		(kind != goal.Type && !router.Since(v.facts, typeChangesSince))
+}
+
+func (v *View) isOriginal() bool {
+	return v.memory.Original != nil && v.controller != nil && v.controller.UID == v.memory.Original.UID
+}
+
+// usurped reports whether OpenShift recreated the default router before we could.
+func (v *View) usurped() bool {
+	return v.memory.Original != nil && v.controller != nil && !v.isOriginal() && !isOurs(v.controller)
+}
+
+// replacing reports whether a replacement has got past the point where it could be dropped.
+func (v *View) replacing() bool {
+	return v.held() || v.usurped() || (v.memory.Original != nil && !v.live())
+}
+
+// remember keeps the memory in step with what is observed.
+func (v *View) remember(goal router.Goal) {
+	ic := v.controller
+	switch {
+	case ic == nil || v.usurped():
+	case v.live() && !v.needsSuccessor(goal):
+		v.memory.Original = nil
+	case v.live() || v.isDefault():
+		kept := ic.DeepCopy()
+		v.memory.Original = &Original{UID: kept.UID, Labels: kept.Labels, Annotations: kept.Annotations, Spec: kept.Spec}
+	}
+	v.memory.Underway = nil
+	if v.memory.Original != nil || v.held() || v.wrongType(goal) {
+		v.memory.Underway = &goal
+	}
+}
+
+// planSuccessor deletes the IngressController and makes it anew. Its Service is held throughout,
+// so a default router that OpenShift recreates as External meanwhile gets no balancer.
+func (v *View) planSuccessor(plan *publish.Plan, goal router.Goal) {
+	if v.live() && v.isDefault() && !v.held() && !v.balancer.Live() {
+		plan.Add(v.awaitService()) // There is nothing to hold yet.
+	}
+	if isOurs(v.controller) || v.isDefault() {
+		v.planHold(plan)
+		if v.live() && v.wrongType(goal) {
+			// A successor's operator must not find a balancer whose type it can edit.
+			plan.Add(v.balancer.Await("the old load balancer of the router "+v.name+" to go", v.refresh))
+		}
+		v.planDelete(plan, "delete the router "+v.name+", as OpenShift cannot change it in place"+router.Interrupts)
+	}
+	plan.Add(v.await("the old router "+v.name+" to go"), v.create(goal))
+}
+
+func (v *View) planCreate(plan *publish.Plan, goal router.Goal) {
+	step := v.create(goal)
+	switch {
+	case v.isDefault() || v.memory.Original != nil:
+		// An undo could not take this back: the default router is never deleted for good.
+		step = step.AfterCommit()
+	case v.balancer.Exists():
+		plan.Add(v.balancer.Await("the Service "+v.serviceName()+" of an earlier router to go", v.refresh))
+	}
+	plan.Add(step)
+}
+
+func (v *View) create(goal router.Goal) publish.Step {
+	ic := &controller{ObjectMeta: metav1.ObjectMeta{Namespace: OperatorNamespace, Name: v.name}}
+	v.inherit(ic)
+	ic.Spec.Domain = goal.Domain
+	v.setShape(ic, goal)
+	v.setSettings(ic, goal)
+	says := fmt.Sprintf("create the %s router %s for *.%s", goal.Scope, v.name, goal.Domain)
+	return router.Create(v.client, says, ic, func(created *controller) { v.controller = created })
+}
+
+// inherit copies the original's labels, annotations and spec, if there is one.
+func (v *View) inherit(ic *controller) {
+	if original := v.memory.Original; original != nil {
+		ic.Labels, ic.Annotations, ic.Spec = maps.Clone(original.Labels), maps.Clone(original.Annotations), *original.Spec.DeepCopy()
+	}
+}
+
+// restore turns a default router that OpenShift recreated into the successor that we would have made.
+func (v *View) restore(goal router.Goal) publish.Step {
+	return v.patch("give the recreated router "+v.name+" its settings back", func(ic *controller) {
+		domain := ic.Spec.Domain
+		v.inherit(ic)
+		ic.Spec.Domain = domain
+		v.setShape(ic, goal)
+		v.setSettings(ic, goal)
+	}).AfterCommit()
+}

@@ -1,0 +1,152 @@
+// Package openshift publishes a router through OpenShift's ingress operator.
+//
+// The operator works from an IngressController and makes a Service and a
+// DNSRecord. The first holds wishes; only the other two show what is live.
+package openshift
+
+import (
+	"context"
+	"fmt"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	ingressv1 "github.com/openshift/api/operatoringress/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// OperatorNamespace holds the IngressControllers and their DNSRecords.
+const OperatorNamespace = "openshift-ingress-operator"
+
+// The minor releases of OpenShift 4 in which the ingress operator learnt something.
+const (
+	scopeChangesSince = 10
+	idleTimeoutSince  = 11
+	typeChangesSince  = 12
+	// RangesSince is the first in which an IngressController has an allow-list.
+	RangesSince = 12
+)
+
+// View is one IngressController and what the operator has made of it.
+type View struct {
+	client client.Client
+	facts  cluster.Facts
+	name   string
+	goal   router.Goal
+	memory *Memory
+	urgent bool
+
+	// controller is nil if there is none.
+	controller  *operatorv1.IngressController
+	balancer    router.Balancer
+	certificate router.Certificate
+	// record is nil if there is none, or if recordErr kept it from being read.
+	record    *ingressv1.DNSRecord
+	recordErr error
+	// rival names another IngressController that serves the goal's domain.
+	rival string
+}
+
+// Observe reads the router that the request names.
+func Observe(ctx context.Context, c client.Client, facts cluster.Facts, request publish.Request[router.Goal, Memory]) (*View, error) {
+	v := &View{
+		client: c, facts: facts, name: request.Name, goal: request.Goal, memory: request.Memory, urgent: request.Urgent,
+		balancer:    router.Balancer{Traits: cloud.TraitsOf(facts.Platform)},
+		certificate: router.ReadCertificate(ctx, c, request.Goal),
+	}
+	if err := v.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return v, v.findRival(ctx)
+}
+
+// findRival looks for a router that has a domain which is new to ours. The operator would admit only one of them.
+func (v *View) findRival(ctx context.Context) error {
+	if v.goal.Intent != router.Published || v.urgent || v.replacing() || (v.controller != nil && v.domainOf(v.controller) == v.goal.Domain) {
+		return nil
+	}
+	var all operatorv1.IngressControllerList
+	if err := v.client.List(ctx, &all, client.InNamespace(OperatorNamespace)); err != nil {
+		return fmt.Errorf("list the IngressControllers: %w", err)
+	}
+	for _, other := range all.Items {
+		// The default router can never give way, so it is not refused its own domain.
+		if other.Name != v.name && v.domainOf(&other) == v.goal.Domain && (v.controller != nil || !v.isDefault()) {
+			v.rival = other.Name
+		}
+	}
+	return nil
+}
+
+func (v *View) refresh(ctx context.Context) error {
+	controller, err := cluster.Find[operatorv1.IngressController](ctx, v.client, OperatorNamespace, v.name)
+	if err != nil {
+		return fmt.Errorf("read the IngressController %s: %w", v.name, err)
+	}
+	v.controller = controller
+	if v.goal.Intent == router.Published {
+		if record, err := cluster.Find[ingressv1.DNSRecord](ctx, v.client, OperatorNamespace, v.name+"-wildcard"); ctx.Err() == nil {
+			v.record, v.recordErr = record, err
+		}
+	}
+	return v.balancer.Read(ctx, v.client, v.serviceName())
+}
+
+// Plan works out what remains.
+func (v *View) Plan() (publish.Plan, error) {
+	var plan publish.Plan
+	if v.controller != nil {
+		plan.Report = v.balancer.Report(v.domainOf(v.controller))
+	}
+	switch {
+	case v.goal.Intent == router.Published:
+		plan.Report = v.balancer.Report(v.goal.Domain)
+		err := v.planPublished(&plan)
+		return plan, err
+	case v.goal.Intent == router.Removed && !v.isDefault():
+		v.planRemoved(&plan)
+	default:
+		v.planLetGo(&plan)
+	}
+	return plan, nil
+}
+
+// Met describes the router as it is, and reports false if there is none.
+func (v *View) Met() (router.Goal, bool) {
+	if !v.live() {
+		return router.Goal{}, false
+	}
+	met := router.Goal{
+		Intent: router.AsFound, Controller: v1alpha1.OpenShift,
+		Domain: v.domainOf(v.controller), Scope: scopeOf(v.controller), Type: v.typeOf(v.controller),
+		Certificate: certificateOf(v.controller), Selector: normalize.Selector(v.controller.Spec.RouteSelector),
+		OthersRanges: v.othersRanges(v.controller),
+	}
+	if ownsRanges(v.controller) {
+		met.Ranges = rangesOf(v.controller)
+	}
+	if v.balancer.Scope() == v1alpha1.Internal {
+		met.Scope = v1alpha1.Internal // A wish to be public that has not come true exposes nothing yet.
+	}
+	return met, true
+}
+
+func (v *View) isDefault() bool     { return v.name == normalize.DefaultRouter }
+func (v *View) serviceName() string { return "router-" + v.name }
+func (v *View) live() bool          { return v.controller != nil && v.controller.DeletionTimestamp == nil }
+
+// takenUp reports whether the operator has seen the IngressController's latest spec.
+func (v *View) takenUp() bool {
+	return v.live() && v.controller.Status.ObservedGeneration >= v.controller.Generation
+}
+
+func (v *View) await(what string) publish.Step { return router.Await(what, v.refresh) }
+
+func (v *View) awaitOperator() publish.Step {
+	return v.await("the ingress operator to take up the router " + v.name).Failing(v.rejection())
+}
