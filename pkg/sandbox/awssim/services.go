@@ -1,0 +1,196 @@
+package awssim
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+)
+
+// maxRules is the default quota of inbound rules in a security group, for each address family.
+const maxRules = 60
+
+// EnsureBalancer does the cloud controller's work for a Service. A balancer keeps the scheme that it was
+// made with, and one of the other kind is not noticed. If the source ranges do not fit, the old ones stay.
+func (c *Cluster) EnsureBalancer(service sim.ServiceBalancer) (sim.Address, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now, b, ranges := time.Now(), c.serviceBalancer(service), slices.Clone(service.SourceRanges)
+	if len(ranges) == 0 {
+		ranges = c.everyone()
+	}
+	if err := checkRuleQuota(b, ranges, len(service.Ports)); err != nil {
+		return sim.Address{}, err
+	}
+	if b == nil {
+		scheme, subnets := internetFacing, c.publicSubnets
+		if service.Internal {
+			scheme, subnets = internal, c.privateSubnets
+		}
+		if len(subnets) == 0 {
+			return sim.Address{}, errors.New("could not find any suitable subnets for creating the ELB")
+		}
+		b = c.addServiceBalancer(service, scheme, subnets)
+		if b.created = now; service.NLB {
+			b.activeAt = now.Add(c.timings.BalancerProvisioning)
+		}
+	}
+	b.ranges = ranges
+	c.setServicePorts(b, service.Ports, now)
+	return sim.Address{Host: b.host}, nil
+}
+
+func (c *Cluster) serviceBalancer(service sim.ServiceBalancer) *balancer {
+	if service.NLB {
+		return c.home.elb.balancerNamed(service.Name)
+	}
+	return c.home.classicNamed(service.Name)
+}
+
+// checkRuleQuota counts old and new ranges together, since the controller adds rules before it
+// revokes any. Each range takes a rule for each port, and one for ICMP.
+func checkRuleQuota(b *balancer, ranges []netip.Prefix, ports int) error {
+	if b != nil {
+		ranges = slices.Concat(ranges, b.ranges)
+	}
+	rules := map[bool]int{}
+	for i, prefix := range ranges {
+		if !slices.Contains(ranges[:i], prefix) {
+			rules[prefix.Addr().Is4()] += ports + 1
+		}
+	}
+	if needed := max(rules[true], rules[false]); needed > maxRules {
+		return fmt.Errorf("RulesPerSecurityGroupLimitExceeded: the security group would need %d rules, and may have %d", needed, maxRules)
+	}
+	return nil
+}
+
+func (c *Cluster) addServiceBalancer(service sim.ServiceBalancer, scheme string, subnets []*subnet) *balancer {
+	b := &balancer{
+		name: service.Name, service: service.Service, kind: network, scheme: scheme, subnets: subnets, dualStack: service.NLB && c.options.DualStack,
+		tags: merged(c.options.ResourceTags, map[string]string{c.clusterTag(): "owned", "kubernetes.io/service-name": service.Service}),
+	}
+	if !service.NLB {
+		b.kind, b.securityGroups = classic, []*securityGroup{c.serviceSecurityGroup(service)}
+	}
+	return c.addBalancer(c.home, b)
+}
+
+func (c *Cluster) serviceSecurityGroup(service sim.ServiceBalancer) *securityGroup {
+	name := "k8s-elb-" + service.Name
+	g := find(c.home.securityGroups, func(g *securityGroup) bool { return g.name == name && g.vpc == c.vpc })
+	if g == nil {
+		g = c.addSecurityGroup(name)
+		g.service, g.tags = c.infra+"/"+service.Service, map[string]string{c.clusterTag(): "owned"}
+	}
+	return g
+}
+
+func (c *Cluster) setServicePorts(b *balancer, ports []int32, now time.Time) {
+	for _, l := range slices.Clone(b.listeners) {
+		if !slices.Contains(ports, int32(l.port)) {
+			b.listeners = without(b.listeners, l)
+			c.home.elb.groups = without(c.home.elb.groups, c.home.elb.group(l.groupARN))
+		}
+	}
+	for _, port := range ports {
+		if _, exists := b.listenerOn(int(port)); !exists {
+			c.listenForWorkers(b, int(port), now)
+		}
+	}
+	if b.kind == classic {
+		b.securityGroups[0].rules = collect(b.listeners, func(l listener) rule { return rule{port: l.port, ranges: b.ranges} })
+	}
+}
+
+func (c *Cluster) listenForWorkers(b *balancer, port int, now time.Time) {
+	l := listener{protocol: "TCP", port: port, created: now}
+	if b.kind == network {
+		g := c.addGroup(c.home, &targetGroup{
+			name: "k8s-" + c.newID(), protocol: "TCP", port: 30000 + port%2768, targetType: "instance", vpc: c.vpc, tags: merged(b.tags),
+			check: healthCheck{protocol: "TCP", port: trafficPort, interval: 30, timeout: 10, healthy: 3, unhealthy: 3},
+		})
+		if b.service != "" {
+			g.service = c.infra + "/" + b.service
+		}
+		for _, worker := range c.workers {
+			g.register(target{id: worker.id, port: g.port})
+		}
+		l.groupARN = g.arn
+	}
+	c.addListener(b, l)
+}
+
+// DeleteBalancer removes a Service's balancer of the kind described. If that is already gone, its
+// security group or target groups are left behind, as by the real controller.
+func (c *Cluster) DeleteBalancer(service sim.ServiceBalancer) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b := c.serviceBalancer(service)
+	if b == nil {
+		return nil
+	}
+	if b.attributes[deletionProtection] == "true" {
+		return fmt.Errorf("OperationNotPermitted: load balancer %s has deletion protection", b.name)
+	}
+	now := time.Now()
+	c.setServicePorts(b, nil, now)
+	c.removeBalancer(c.home, b, now)
+	for _, g := range b.securityGroups {
+		c.home.securityGroups = without(c.home.securityGroups, g)
+	}
+	return nil
+}
+
+// PublishRecord does the ingress operator's work in one zone of the DNS config.
+func (c *Cluster) PublishRecord(config configv1.DNSZone, name string, target sim.Address) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	z, err := c.configuredZone(config)
+	switch {
+	case err != nil:
+		return err
+	case !isWithin(canonicalName(name), z.name):
+		return fmt.Errorf("InvalidChangeBatch: the name %s is not permitted in zone %s", name, z.name)
+	case c.byHost[bareHost(target.Host)] == nil:
+		return fmt.Errorf("no load balancer has the host name %q", target.Host)
+	}
+	c.point(z, name, target.Host, 30)
+	return nil
+}
+
+// DeleteRecord reverses PublishRecord.
+func (c *Cluster) DeleteRecord(config configv1.DNSZone, name string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	z, err := c.configuredZone(config)
+	if err == nil {
+		z.records.remove(name, addressTypes...)
+	}
+	return err
+}
+
+func (c *Cluster) configuredZone(config configv1.DNSZone) (*zone, error) {
+	z := c.zoneByID(config.ID)
+	if config.ID == "" && len(config.Tags) > 0 {
+		z = find(c.zones, func(z *zone) bool { return z.owner != "" && hasTags(z.tags, config.Tags) })
+	}
+	if z == nil {
+		return nil, fmt.Errorf("NoSuchHostedZone: no zone has the id %q or the tags %v", config.ID, config.Tags)
+	}
+	return z, nil
+}
+
+func hasTags(tags, wanted map[string]string) bool {
+	for key, value := range wanted {
+		if tags[key] != value {
+			return false
+		}
+	}
+	return true
+}
