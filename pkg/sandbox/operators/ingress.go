@@ -55,10 +55,8 @@ func (p *pass) syncRouter(ctx context.Context, config *ingressConfig, router *op
 	if terminating(router) {
 		return p.removeRouter(ctx, router)
 	}
-	if !isAdmitted(router) || router.Status.ObservedGeneration != router.Generation {
-		if err := p.admit(ctx, config, router, all); err != nil || !isAdmitted(router) {
-			return err
-		}
+	if err := p.admit(ctx, config, router, all); err != nil || !isAdmitted(router) {
+		return err
 	}
 	if err := p.addFinalizer(ctx, router, routerFinalizer); err != nil {
 		return err
@@ -111,8 +109,11 @@ func (p *pass) wishedStrategy(config *ingressConfig, router *operatorv1.IngressC
 	if !config.managesDNSOf(domain) {
 		wish.DNSManagementPolicy = operatorv1.UnmanagedLoadBalancerDNS
 	}
-	if old.LoadBalancer != nil && !p.since(10) {
-		wish.Scope = old.LoadBalancer.Scope
+	if old.LoadBalancer != nil {
+		wish.AllowedSourceRanges = old.LoadBalancer.AllowedSourceRanges // These mirror the Service.
+		if !p.since(10) {
+			wish.Scope = old.LoadBalancer.Scope
+		}
 	}
 	if p.platform() == configv1.AWSPlatformType {
 		aws := awsParameters(wish)

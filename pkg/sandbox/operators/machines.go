@@ -72,12 +72,23 @@ func zoneOf(providerSpec map[string]any) string {
 	return cmp.Or(field[string](providerSpec, "placement", "availabilityZone"), field[string](providerSpec, "zone"))
 }
 
-// machineController acts on every change of a Machine, and again at each resync.
-func (p *pass) machineController(ctx context.Context) error {
-	masters, err := p.listMasters(ctx)
+// machineOperators share one reading of the Machines. What one of them creates or deletes, the other sees in the next pass.
+func (p *pass) machineOperators(ctx context.Context) error {
+	sets, err := listRaw(ctx, p.client, MachineSetKind, client.InNamespace(machineNamespace))
 	if err != nil {
 		return err
 	}
+	masters, err := p.listMasters(ctx)
+	if err != nil || len(masters) == 0 {
+		return err
+	}
+	p.note(p.machineSetOperator(ctx, sets, masters))
+	p.machineController(ctx, masters)
+	return nil
+}
+
+// machineController acts on every change of a Machine, and again at each resync.
+func (p *pass) machineController(ctx context.Context, masters []*unstructured.Unstructured) {
 	memory := map[types.UID]*attempt{}
 	for _, machine := range masters {
 		last := carryOver(p.machines, memory, machine.GetUID())
@@ -87,7 +98,6 @@ func (p *pass) machineController(ctx context.Context) error {
 		p.wakeAt(last.again)
 	}
 	p.machines = memory
-	return nil
 }
 
 func (p *pass) syncMachine(ctx context.Context, machine *unstructured.Unstructured, last *attempt) error {

@@ -33,15 +33,7 @@ func (s slot) settled() bool {
 
 func isRunning(machine *unstructured.Unstructured) bool { return phaseOf(machine) == phaseRunning }
 
-func (p *pass) machineSetOperator(ctx context.Context) error {
-	sets, err := listRaw(ctx, p.client, MachineSetKind, client.InNamespace(machineNamespace))
-	if err != nil {
-		return err
-	}
-	masters, err := p.listMasters(ctx)
-	if err != nil || len(masters) == 0 {
-		return err
-	}
+func (p *pass) machineSetOperator(ctx context.Context, sets, masters []*unstructured.Unstructured) error {
 	if len(sets) > 0 {
 		return p.syncMachineSet(ctx, sets[0], masters)
 	}
@@ -69,7 +61,7 @@ func (p *pass) syncMachineSet(ctx context.Context, set *unstructured.Unstructure
 	if err := p.reportMachineSet(ctx, set, slots); err != nil || !active {
 		return err
 	}
-	if err := p.setOwners(ctx, masters, []metav1.OwnerReference{*metav1.NewControllerRef(set, MachineSetKind)}); err != nil {
+	if err := p.setOwners(ctx, masters, ownedBy(set)); err != nil {
 		return err
 	}
 	return p.replaceMasters(ctx, set, slots)

@@ -2,7 +2,6 @@ package operators
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -90,7 +89,21 @@ func placed(providerSpec, like map[string]any) map[string]any {
 
 // matches compares everything, the order of lists included, but the failure domain and the boot image.
 func (p *pass) matches(template map[string]any, machine *unstructured.Unstructured) bool {
-	return reflect.DeepEqual(p.compared(template), p.compared(providerSpecOf(machine)))
+	return sameJSON(p.compared(template), p.compared(providerSpecOf(machine)))
+}
+
+// sameJSON is reflect.DeepEqual for raw JSON, at a fraction of the cost.
+func sameJSON(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, sameJSON)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, sameJSON)
+	default:
+		return a == b
+	}
 }
 
 func (p *pass) compared(providerSpec map[string]any) map[string]any {

@@ -55,7 +55,7 @@ func (p *pass) collectNGINXServices(ctx context.Context, services []corev1.Servi
 
 func newNGINXService(owner *unstructured.Unstructured, name string) *corev1.Service {
 	service := newWebService(owner.GetNamespace(), name, map[string]string{"app": owner.GetName()})
-	service.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())}
+	service.OwnerReferences = ownedBy(owner)
 	return service
 }
 

@@ -129,7 +129,7 @@ func (p *pass) standIns() []func(context.Context) error {
 		standIns = append(standIns, p.cloudController)
 	}
 	if p.hasMasters() {
-		standIns = append(standIns, p.machineSetOperator, p.machineController)
+		standIns = append(standIns, p.machineOperators)
 	}
 	return standIns
 }

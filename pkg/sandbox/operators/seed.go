@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
@@ -135,6 +136,7 @@ func (o *Operators) seedConfig(ctx context.Context) error {
 
 func (o *Operators) seedDefaultRouter(ctx context.Context) error {
 	router := newDefaultRouter()
+	router.Finalizers = []string{routerFinalizer}
 	if installedPrivate := o.cloud != nil && o.install.DNS.PublicZone == nil; installedPrivate {
 		router.Spec.EndpointPublishingStrategy = &operatorv1.EndpointPublishingStrategy{
 			Type:         operatorv1.LoadBalancerServiceStrategyType,
@@ -155,7 +157,14 @@ func (o *Operators) seedMasters(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		machine := o.newMaster(master.Name, providerSpec)
+		masters = append(masters, o.newMaster(master.Name, providerSpec))
+	}
+	owners, err := o.seedMachineSet(ctx, masters)
+	if err != nil {
+		return err
+	}
+	for _, machine := range masters {
+		machine.SetOwnerReferences(owners)
 		if err := o.ensure(ctx, machine); err != nil {
 			return err
 		}
@@ -163,10 +172,19 @@ func (o *Operators) seedMasters(ctx context.Context) error {
 		if err := o.client.Status().Update(ctx, machine); err != nil {
 			return err
 		}
-		masters = append(masters, machine)
 	}
-	if o.options.MachineSet == Absent {
-		return nil
+	return nil
+}
+
+// seedMachineSet returns the owners that the masters are to have.
+func (o *Operators) seedMachineSet(ctx context.Context, masters []*unstructured.Unstructured) ([]metav1.OwnerReference, error) {
+	state := cmp.Or(o.options.MachineSet, Active)
+	if state == Absent {
+		return nil, nil
 	}
-	return o.ensure(ctx, o.newMachineSet(cmp.Or(o.options.MachineSet, Active), masters))
+	set := o.newMachineSet(state, masters)
+	if err := o.ensure(ctx, set); err != nil || state != Active {
+		return nil, err
+	}
+	return ownedBy(set), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,7 +59,7 @@ func setStatus[S any](ctx context.Context, p *pass, object client.Object, status
 }
 
 func (p *pass) setRawStatus(ctx context.Context, object *unstructured.Unstructured, want map[string]any) error {
-	if equality.Semantic.DeepEqual(object.Object["status"], want) {
+	if sameJSON(object.Object["status"], want) {
 		return nil
 	}
 	object.Object["status"] = want
@@ -94,6 +95,10 @@ func find[T any, P interface {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return object, nil
+}
+
+func ownedBy(owner *unstructured.Unstructured) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())}
 }
 
 func rawList(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
