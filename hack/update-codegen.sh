@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates generated/ and apis/**/zz_generated.*.go from the types in apis/.
+# Regenerates generated/, apis/**/zz_generated.*.go and docs/api.md from the types in apis/.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -30,3 +30,5 @@ go tool lister-gen --output-dir generated/listers --output-pkg "$out/listers" "$
 
 go tool informer-gen --output-dir generated/informers --output-pkg "$out/informers" \
   --versioned-clientset-package "$out/clientset/versioned" --listers-package "$out/listers" "$public"
+
+go run ./hack/apidocs >docs/api.md

@@ -5,14 +5,14 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-mkdir "$copy/hack"
+mkdir "$copy/hack" "$copy/docs"
 cp -R go.mod go.sum apis "$copy"
-cp hack/update-codegen.sh "$copy/hack"
+cp -R hack/update-codegen.sh hack/apidocs "$copy/hack"
 GOWORK=off "$copy/hack/update-codegen.sh"
 
 status=0
-for dir in apis generated; do
-  diff -ruN "$dir" "$copy/$dir" || status=1
+for path in apis generated docs/api.md; do
+  diff -ruN "$path" "$copy/$path" || status=1
 done
 if ((status)); then
   echo "The generated code is out of date. Run hack/update-codegen.sh and commit the result." >&2

@@ -95,21 +95,3 @@ func lastAddress(prefix netip.Prefix) netip.Addr {
 	last, _ := netip.AddrFromSlice(bytes)
 	return last
 }
-
-// Common returns the ranges whose addresses are in both lists.
-func Common(a, b []string) []string {
-	var common []string
-	others := prefixes(b)
-	for _, one := range prefixes(a) {
-		for _, other := range others {
-			switch {
-			case !one.Overlaps(other):
-			case one.Bits() >= other.Bits():
-				common = append(common, one.String())
-			default:
-				common = append(common, other.String())
-			}
-		}
-	}
-	return CIDRs(common)
-}
