@@ -69,6 +69,14 @@ func HasCode(err error, code string) bool {
 	return ok && failure.Code == code
 }
 
+// FixOf returns the advice in a cloud Error.
+func FixOf(err error) string {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure.Fix
+	}
+	return ""
+}
+
 const (
 	attemptTimeout    = 5 * time.Second
 	transientAttempts = 3

@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
 
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
@@ -30,6 +32,18 @@ const (
 	PublicZone  Zone = "public"
 	PrivateZone Zone = "private"
 )
+
+// ZonesOf lists the zones in the cluster's configuration, as DNS.Zones does.
+func ZonesOf(facts cluster.Facts) []Zone {
+	var zones []Zone
+	if facts.DNS.PrivateZone != nil && !facts.SelfHostedDNS {
+		zones = append(zones, PrivateZone)
+	}
+	if facts.DNS.PublicZone != nil && !facts.SelfHostedDNS {
+		zones = append(zones, PublicZone)
+	}
+	return zones
+}
 
 // DNS reads and writes address records by exact name.
 type DNS interface {
@@ -75,6 +89,9 @@ type ServiceBalancer struct {
 	// Annotations are the Service's, which decide the kind of balancer.
 	Annotations map[string]string
 }
+
+// UrgentPatience is how long an emergency close waits for a read that it can do without.
+const UrgentPatience = time.Second
 
 // APIRequest is the context in which the API's balancers are observed.
 type APIRequest struct {

@@ -42,5 +42,16 @@ func (f Facts) AtLeast(major, minor uint) bool {
 	return f.Version != nil && f.Version.AtLeast(version.MajorMinor(major, minor))
 }
 
+// NoControlPlane says why the cluster has no control plane of its own to publish, or "" if it has one.
+func (f Facts) NoControlPlane() string {
+	switch {
+	case !f.OpenShift:
+		return "this is not an OpenShift cluster"
+	case f.Hosted:
+		return "the control plane is hosted outside this cluster"
+	}
+	return ""
+}
+
 // Source reads the Facts.
 type Source func(context.Context) (Facts, error)

@@ -110,14 +110,18 @@ func (p *pass) needsChange(r *run) bool {
 	return ok && step.kind == change && !p.patients[r.key].paused
 }
 
+func (p *pass) managed() []*run {
+	return slices.DeleteFunc(slices.Clone(p.runs), func(r *run) bool { return p.patients[r.key].paused })
+}
+
 // enter notes in a ledger what the looks have found.
 func (p *pass) enter(l *ledger) {
-	for _, r := range p.runs {
-		if _, unfinished := r.next(); unfinished && !p.patients[r.key].paused && !l.isDirty(r.key) {
+	for _, r := range p.managed() {
+		if _, unfinished := r.next(); unfinished && !l.isDirty(r.key) {
 			l.aim(r.key, r.owner, r.goal)
 		}
 	}
-	l.settle(p.runs)
+	l.settle(p.managed())
 	for key, entry := range l.Dirty {
 		if _, claimed := p.patients[Key(key)]; !claimed && entry.Unclaimed == "" {
 			delete(l.Dirty, key)
@@ -144,7 +148,7 @@ func (p *pass) mend(t *Txn) error {
 			t.repair(ctx, r)
 		}
 	}
-	t.ledger.settle(p.runs)
+	t.ledger.settle(p.managed())
 	return t.report(t.snapshot.Report, p.findings())
 }
 

@@ -1,0 +1,197 @@
+package aws
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+const (
+	apiPort            = 6443
+	deletionProtection = "deletion_protection.enabled"
+)
+
+// apiBalancers is the installer's two Network Load Balancers. Both of its layouts give them the same names.
+type apiBalancers struct {
+	*provider
+	memory memory
+	ledger *json.RawMessage
+
+	internal, public *balancer
+	tags             map[string]map[string]string
+	// attributes are the public balancer's, or nil if they were not read.
+	attributes map[string]string
+	// skipped lists what was left out for want of a permission.
+	skipped []string
+
+	opening
+	serving
+}
+
+func (p *provider) publicName() string   { return p.facts.InfraName + "-ext" }
+func (p *provider) internalName() string { return p.facts.InfraName + "-int" }
+func (p *provider) groupName() string    { return p.facts.InfraName + "-aext" }
+func (p *provider) clusterTag() string   { return "kubernetes.io/cluster/" + p.facts.InfraName }
+
+func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cloud.APIBalancers, error) {
+	a := &apiBalancers{provider: p, ledger: request.Memory}
+	if len(*request.Memory) > 0 {
+		if err := json.Unmarshal(*request.Memory, &a.memory); err != nil {
+			return nil, fmt.Errorf("read the blueprint in the ledger: %w", err)
+		}
+	}
+	defer a.save()
+	var reads errgroup.Group
+	reads.Go(func() (err error) { a.internal, err = p.findBalancer(ctx, p.internalName()); return err })
+	reads.Go(func() (err error) { a.public, err = p.findBalancer(ctx, p.publicName()); return err })
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	if a.internal == nil {
+		return nil, publish.Refusef("the internal load balancer %s does not exist in %s, and the API cannot be changed without it; restore it first", p.internalName(), p.status.Region)
+	}
+	var fromMemory bool
+	a.public, fromMemory = a.memory.correct(a.public)
+	owned := map[string]*balancer{p.internalName(): a.internal}
+	if a.public != nil && !fromMemory {
+		owned[p.publicName()] = a.public
+		reads.Go(func() error { return a.readDetails(ctx, request.Urgent) })
+	}
+	reads.Go(func() error { return a.checkOwnership(ctx, owned) })
+	return a, reads.Wait()
+}
+
+func (a *apiBalancers) save() { *a.ledger, _ = json.Marshal(a.memory) } //nolint:errchkjson // It is plain data.
+
+// checkOwnership tells the installer's balancers from a stranger's, and from those made for the cluster's Services.
+func (a *apiBalancers) checkOwnership(ctx context.Context, named map[string]*balancer) (err error) {
+	var arns []string
+	for _, b := range named {
+		arns = append(arns, b.ARN)
+	}
+	if a.tags, err = a.tagsOf(ctx, arns...); err != nil {
+		return err
+	}
+	for name, b := range named {
+		if tags := a.tags[b.ARN]; tags[a.clusterTag()] != "owned" || tags["kubernetes.io/service-name"] != "" {
+			return publish.Refusef("the load balancer %s is not this cluster's API balancer, so it is left alone; if it is, tag it %s=owned", name, a.clusterTag())
+		}
+	}
+	return nil
+}
+
+// readDetails reads the public balancer's target group and attributes, which an emergency can do without.
+func (a *apiBalancers) readDetails(ctx context.Context, urgent bool) error {
+	if urgent {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
+		defer cancel()
+	}
+	var reads errgroup.Group
+	reads.Go(func() error {
+		// A target group belongs to a balancer only through a listener, so this also says whether there is one.
+		group, err := a.findGroup(ctx, elb.DescribeTargetGroupsInput{LoadBalancerArn: &a.public.ARN})
+		if group != nil {
+			a.public.TargetGroup = aws.ToString(group.TargetGroupArn)
+		}
+		return err
+	})
+	reads.Go(func() (err error) {
+		a.attributes, err = a.attributesOf(ctx, a.public.ARN)
+		return ignore(err, cloud.Denied)
+	})
+	err := reads.Wait()
+	if urgent {
+		return nil
+	}
+	return err
+}
+
+// optional lets a call be skipped if its permission is missing, with a warning that says what follows from that.
+func (a *apiBalancers) optional(err error, consequence string) error {
+	if !cloud.Is(err, cloud.Denied) {
+		return err
+	}
+	a.skipped = append(a.skipped, fmt.Sprintf("%s: %s", consequence, cloud.FixOf(err)))
+	return nil
+}
+
+func (a *apiBalancers) Internal() cloud.Target { return a.internal.Target }
+
+func (a *apiBalancers) Public() *cloud.Target {
+	if a.public == nil {
+		return nil
+	}
+	return &a.public.Target
+}
+
+func (a *apiBalancers) Complete() bool { return a.public != nil && a.public.TargetGroup != "" }
+
+func (a *apiBalancers) MachineEntry() *cloud.MachineEntry {
+	return &cloud.MachineEntry{List: "loadBalancers", Name: a.publicName(), Value: fmt.Appendf(nil, `{"name":%q,"type":"network"}`, a.publicName())}
+}
+
+func (a *apiBalancers) Remember(inService bool) {
+	defer a.save()
+	earlier, tags := a.memory.Blueprint, a.tags[a.public.ARN]
+	if !a.Complete() || tags == nil || !inService && (earlier != nil || a.memory.SpareGroup) {
+		return
+	}
+	a.memory.SpareGroup = false
+	a.memory.Blueprint = &blueprint{
+		TargetGroup: a.public.TargetGroup, Zones: a.public.Zones, SecurityGroups: a.public.SecurityGroups,
+		DualStack: a.public.Target.DualStack, Tags: tags, Attributes: a.attributes,
+	}
+	if a.attributes == nil && earlier != nil {
+		a.memory.Blueprint.Attributes = earlier.Attributes
+	}
+}
+
+func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
+	if a.public != nil {
+		if a.Complete() && a.attributes == nil && a.tags[a.public.ARN] != nil {
+			plan.Warnf("the attributes of %s could not be recorded, so it will get the installer's if it is rebuilt: grant the permission %sDescribeLoadBalancerAttributes", a.publicName(), elbAction)
+		}
+		if err := a.planDelete(plan, "delete the public load balancer "+a.publicName()); err != nil {
+			return err
+		}
+	}
+	if a.memory.SpareGroup {
+		plan.Add(publish.Change("delete the unused target group "+a.groupName(), a.deleteGroup).AfterCommit())
+	}
+	return nil
+}
+
+func (a *apiBalancers) planDelete(plan *publish.Plan, says string) error {
+	if a.attributes[deletionProtection] == "true" {
+		return publish.Refusef("the load balancer %s has deletion protection; turn its attribute %s off first", a.publicName(), deletionProtection)
+	}
+	// As the next step, it is noted first: after a crash, a read that still shows the balancer proves nothing.
+	if doubt := a.memory.Deleting; len(plan.Steps) == 0 && (doubt == nil || time.Since(doubt.At) > time.Second) {
+		a.memory.Deleting = newEvent(a.public)
+		a.save()
+	}
+	plan.Add(publish.Change(says, a.deletePublic))
+	return nil
+}
+
+func (a *apiBalancers) deletePublic(ctx context.Context) error {
+	defer a.save()
+	_, err := call(ctx, elbAction+"DeleteLoadBalancer", a.elb.DeleteLoadBalancer, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &a.public.ARN})
+	if !cloud.Is(err, cloud.Transient) {
+		a.memory.Deleting = nil
+	}
+	if err = ignore(err, cloud.NotFound); err == nil {
+		a.memory.Created, a.memory.Deleted = nil, newEvent(a.public)
+		a.public, a.attributes = nil, nil
+	}
+	return err
+}

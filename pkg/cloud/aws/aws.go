@@ -1,0 +1,85 @@
+// Package aws is the cloud.Provider for Amazon Web Services.
+//
+// Everything is found by exact name or id. No account and no zone is ever scanned.
+package aws
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+)
+
+// SecretName is the Secret with the credentials, shared with cloud-ingress-operator.
+const SecretName = "cloud-ingress-operator-credentials-aws"
+
+// Platform returns AWS as a cloud that the server can use.
+func Platform() cloud.Platform { return cloud.Platform{Secret: SecretName, New: newProvider} }
+
+type provider struct {
+	facts  cluster.Facts
+	status configv1.AWSPlatformStatus
+
+	elb     *elb.Client
+	classic *classic.Client
+	network network
+	// dns has a client for each zone, since the private one may be in another account.
+	dns           map[cloud.Zone]*route53.Client
+	privateZoneID atomic.Pointer[string]
+}
+
+// newProvider builds its configuration by hand. The SDK's default chain would
+// fall back to the node's metadata service, and so act with the node's rights.
+func newProvider(access cloud.Access) (cloud.Provider, error) {
+	status := access.Facts.PlatformStatus.AWS
+	if status == nil || status.Region == "" {
+		return nil, errors.New("the cluster's AWS region is not known")
+	}
+	p := &provider{facts: access.Facts, status: *status}
+	base := aws.Config{Region: status.Region, HTTPClient: access.HTTP, Retryer: func() aws.Retryer { return aws.NopRetryer{} }}
+	var err error
+	if base.Credentials, err = parseCredentials(access.Credentials, sts.NewFromConfig(p.configFor(base, "sts", "STS"))); err != nil {
+		return nil, err
+	}
+	p.elb = elb.NewFromConfig(p.configFor(base, "elasticloadbalancing", "ELASTIC_LOAD_BALANCING_V2"))
+	p.classic = classic.NewFromConfig(p.configFor(base, "elasticloadbalancing", "ELASTIC_LOAD_BALANCING"))
+	p.network = newNetwork(ec2.NewFromConfig(p.configFor(base, "ec2", "EC2")))
+
+	dns := p.configFor(base, "route53", "ROUTE_53")
+	p.dns = map[cloud.Zone]*route53.Client{cloud.PublicZone: route53.NewFromConfig(dns)}
+	if platform := access.Facts.DNS.Platform.AWS; platform != nil && platform.PrivateZoneIAMRole != "" {
+		tokens := sts.NewFromConfig(p.configFor(base, "sts", "STS"))
+		dns.Credentials = cached(stscreds.NewAssumeRoleProvider(tokens, platform.PrivateZoneIAMRole, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = sessionName }))
+	}
+	p.dns[cloud.PrivateZone] = route53.NewFromConfig(dns)
+	return p, nil
+}
+
+// configFor applies the cluster's own endpoint for a service, or else the one in the SDK's usual variables.
+func (p *provider) configFor(config aws.Config, service, variable string) aws.Config {
+	endpoint := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_"+variable), os.Getenv("AWS_ENDPOINT_URL"))
+	for _, custom := range p.status.ServiceEndpoints {
+		if custom.Name == service {
+			endpoint = custom.URL
+		}
+	}
+	if endpoint != "" {
+		config.BaseEndpoint = &endpoint
+	}
+	return config
+}
+
+func (p *provider) inGovCloud() bool { return strings.HasPrefix(p.status.Region, "us-gov-") }

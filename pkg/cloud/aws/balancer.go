@@ -1,0 +1,170 @@
+package aws
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+)
+
+// balancer is a Network Load Balancer.
+type balancer struct {
+	ARN            string               `json:"arn"`
+	Created        time.Time            `json:"created"`
+	Target         cloud.Target         `json:"target"`
+	VPC            string               `json:"vpc"`
+	Zones          map[string]placement `json:"zones"`
+	SecurityGroups []string             `json:"securityGroups,omitempty"`
+	State          string               `json:"state"`
+	// TargetGroup is where its API listener forwards to, or "" if it has no such listener.
+	TargetGroup string `json:"targetGroup,omitempty"`
+}
+
+// placement is a balancer's foothold in one availability zone.
+type placement struct {
+	Subnet    string `json:"subnet"`
+	ElasticIP string `json:"elasticIP,omitempty"`
+}
+
+func newBalancer(described elbtypes.LoadBalancer) *balancer {
+	b := &balancer{
+		ARN: aws.ToString(described.LoadBalancerArn), Created: aws.ToTime(described.CreatedTime), VPC: aws.ToString(described.VpcId),
+		SecurityGroups: described.SecurityGroups, Zones: map[string]placement{},
+		Target: cloud.Target{
+			Address:   cloud.NormalizeHost(aws.ToString(described.DNSName)),
+			AliasZone: aws.ToString(described.CanonicalHostedZoneId),
+			DualStack: described.IpAddressType == elbtypes.IpAddressTypeDualstack,
+		},
+	}
+	if described.State != nil {
+		b.State = string(described.State.Code)
+	}
+	for _, zone := range described.AvailabilityZones {
+		place := placement{Subnet: aws.ToString(zone.SubnetId)}
+		if len(zone.LoadBalancerAddresses) > 0 {
+			place.ElasticIP = aws.ToString(zone.LoadBalancerAddresses[0].AllocationId)
+		}
+		b.Zones[aws.ToString(zone.ZoneName)] = place
+	}
+	return b
+}
+
+func (b *balancer) is(other *balancer) bool {
+	return b != nil && other != nil && b.ARN == other.ARN && b.Created.Truncate(time.Second).Equal(other.Created.Truncate(time.Second))
+}
+
+func (b *balancer) active() bool { return strings.HasPrefix(b.State, "active") }
+
+// findBalancer returns nil if there is none of that name.
+func (p *provider) findBalancer(ctx context.Context, name string) (*balancer, error) {
+	reply, err := call(ctx, elbAction+"DescribeLoadBalancers", p.elb.DescribeLoadBalancers, &elb.DescribeLoadBalancersInput{Names: []string{name}})
+	if err != nil || len(reply.LoadBalancers) == 0 {
+		return nil, ignore(err, cloud.NotFound)
+	}
+	return newBalancer(reply.LoadBalancers[0]), nil
+}
+
+func (p *provider) FindBalancer(ctx context.Context, service cloud.ServiceBalancer) (*cloud.Target, error) {
+	find := p.findClassic
+	if cloud.TraitsOf(configv1.AWSPlatformType).Type(service.Annotations) == v1alpha1.NLB {
+		find = p.findBalancer
+	}
+	for _, name := range namesOf(service) {
+		found, err := find(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if found != nil && found.Target.Address == cloud.NormalizeHost(service.Address) {
+			return &found.Target, nil
+		}
+	}
+	return nil, nil
+}
+
+// namesOf gives the cloud controller's name for a balancer or, if another controller made it, what its host name suggests.
+func namesOf(service cloud.ServiceBalancer) []string {
+	label, _, _ := strings.Cut(strings.TrimPrefix(service.Address, "internal-"), ".")
+	if strings.HasPrefix(label, service.Name) {
+		return []string{service.Name}
+	}
+	names := []string{service.Name}
+	if end := strings.LastIndex(label, "-"); end > 0 && end <= 32 {
+		names = append(names, label[:end])
+	}
+	if len(label) <= 32 {
+		names = append(names, label)
+	}
+	return names
+}
+
+func (p *provider) findClassic(ctx context.Context, name string) (*balancer, error) {
+	reply, err := call(ctx, elbAction+"DescribeLoadBalancers", p.classic.DescribeLoadBalancers, &classic.DescribeLoadBalancersInput{LoadBalancerNames: []string{name}})
+	if err != nil || len(reply.LoadBalancerDescriptions) == 0 {
+		return nil, ignore(err, cloud.NotFound)
+	}
+	found := reply.LoadBalancerDescriptions[0]
+	return &balancer{Target: cloud.Target{Address: cloud.NormalizeHost(aws.ToString(found.DNSName)), AliasZone: aws.ToString(found.CanonicalHostedZoneNameID)}}, nil
+}
+
+func (p *provider) tagsOf(ctx context.Context, arns ...string) (map[string]map[string]string, error) {
+	reply, err := call(ctx, elbAction+"DescribeTags", p.elb.DescribeTags, &elb.DescribeTagsInput{ResourceArns: arns})
+	if err != nil {
+		return nil, err
+	}
+	byARN := map[string]map[string]string{}
+	for _, resource := range reply.TagDescriptions {
+		tags := map[string]string{}
+		for _, tag := range resource.Tags {
+			// Only AWS may set its own tags.
+			if key := aws.ToString(tag.Key); !strings.HasPrefix(key, "aws:") {
+				tags[key] = aws.ToString(tag.Value)
+			}
+		}
+		byARN[aws.ToString(resource.ResourceArn)] = tags
+	}
+	return byARN, nil
+}
+
+// attributesOf leaves out what is off or empty, as it is on a new balancer.
+func (p *provider) attributesOf(ctx context.Context, arn string) (map[string]string, error) {
+	reply, err := call(ctx, elbAction+"DescribeLoadBalancerAttributes", p.elb.DescribeLoadBalancerAttributes, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
+	if err != nil {
+		return nil, err
+	}
+	attributes := map[string]string{}
+	for _, attribute := range reply.Attributes {
+		if value := aws.ToString(attribute.Value); value != "" && value != "false" {
+			attributes[aws.ToString(attribute.Key)] = value
+		}
+	}
+	return attributes, nil
+}
+
+// findGroup returns the first target group for the API's port that the query matches, or nil.
+func (p *provider) findGroup(ctx context.Context, query elb.DescribeTargetGroupsInput) (*elbtypes.TargetGroup, error) {
+	reply, err := call(ctx, elbAction+"DescribeTargetGroups", p.elb.DescribeTargetGroups, &query)
+	if err != nil {
+		return nil, ignore(err, cloud.NotFound)
+	}
+	for _, group := range reply.TargetGroups {
+		if aws.ToInt32(group.Port) == apiPort {
+			return &group, nil
+		}
+	}
+	return nil, nil
+}
+
+func ignore(err error, fault cloud.Fault) error {
+	if cloud.Is(err, fault) {
+		return nil
+	}
+	return err
+}

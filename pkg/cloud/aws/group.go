@@ -1,0 +1,85 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+func (a *apiBalancers) readInternalGroup(ctx context.Context) (err error) {
+	if a.internalGroup == nil {
+		a.internalGroup, err = a.findGroup(ctx, elb.DescribeTargetGroupsInput{LoadBalancerArn: &a.internal.ARN})
+	}
+	return err
+}
+
+// findPublicGroup returns the remembered target group, or else the one with the
+// Terraform installer's name, or nil. The later installer's has a random name.
+func (a *apiBalancers) findPublicGroup(ctx context.Context, remembered string) (group *elbtypes.TargetGroup, err error) {
+	if remembered != "" {
+		group, err = a.findGroup(ctx, elb.DescribeTargetGroupsInput{TargetGroupArns: []string{remembered}})
+	}
+	if group == nil && err == nil {
+		group, err = a.findGroup(ctx, elb.DescribeTargetGroupsInput{Names: []string{a.groupName()}})
+	}
+	if group == nil {
+		return nil, err
+	}
+	usedElsewhere := slices.ContainsFunc(group.LoadBalancerArns, func(arn string) bool { return !strings.Contains(arn, "/"+a.publicName()+"/") })
+	if usedElsewhere || aws.ToString(group.VpcId) != a.internal.VPC {
+		return nil, publish.Refusef("the target group %s serves another load balancer or VPC, so %s cannot use it; free it first", aws.ToString(group.TargetGroupName), a.publicName())
+	}
+	return group, nil
+}
+
+// createGroup copies the internal balancer's target group.
+func (a *apiBalancers) createGroup(ctx context.Context) error {
+	defer a.save()
+	if like := a.internalGroup; a.design.TargetGroup == "" {
+		tags := maps.Clone(a.design.Tags)
+		tags["Name"] = a.groupName()
+		reply, err := call(ctx, elbAction+"CreateTargetGroup", a.elb.CreateTargetGroup, &elb.CreateTargetGroupInput{
+			Name: aws.String(a.groupName()), Tags: tagList(tags),
+			VpcId: like.VpcId, Protocol: like.Protocol, Port: like.Port, TargetType: like.TargetType, IpAddressType: like.IpAddressType,
+			HealthCheckProtocol: like.HealthCheckProtocol, HealthCheckPort: like.HealthCheckPort, HealthCheckPath: like.HealthCheckPath, Matcher: like.Matcher,
+			HealthCheckIntervalSeconds: like.HealthCheckIntervalSeconds, HealthCheckTimeoutSeconds: like.HealthCheckTimeoutSeconds,
+			HealthyThresholdCount: like.HealthyThresholdCount, UnhealthyThresholdCount: like.UnhealthyThresholdCount,
+		})
+		if err != nil {
+			a.memory.SpareGroup = !cloud.Is(err, cloud.Denied)
+			return err
+		}
+		if len(reply.TargetGroups) == 0 {
+			return fmt.Errorf("AWS accepted %s and did not describe it", a.groupName())
+		}
+		a.design.TargetGroup = aws.ToString(reply.TargetGroups[0].TargetGroupArn)
+	}
+	// As the installer does: a master's security group admits the balancer, not its clients.
+	_, err := call(ctx, elbAction+"ModifyTargetGroupAttributes", a.elb.ModifyTargetGroupAttributes, &elb.ModifyTargetGroupAttributesInput{
+		TargetGroupArn: &a.design.TargetGroup,
+		Attributes:     []elbtypes.TargetGroupAttribute{{Key: aws.String("preserve_client_ip.enabled"), Value: aws.String("false")}},
+	})
+	a.groupReady = true
+	return a.optional(err, a.groupName()+" keeps AWS's default attributes")
+}
+
+func (a *apiBalancers) deleteGroup(ctx context.Context) error {
+	defer a.save()
+	group, err := a.findGroup(ctx, elb.DescribeTargetGroupsInput{Names: []string{a.groupName()}})
+	if group != nil {
+		_, err = call(ctx, elbAction+"DeleteTargetGroup", a.elb.DeleteTargetGroup, &elb.DeleteTargetGroupInput{TargetGroupArn: group.TargetGroupArn})
+	}
+	// One that we may not delete costs nothing, and serves the next opening.
+	err = ignore(ignore(err, cloud.NotFound), cloud.Denied)
+	a.memory.SpareGroup = err != nil
+	return err
+}

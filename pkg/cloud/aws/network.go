@@ -1,0 +1,111 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"golang.org/x/sync/errgroup"
+)
+
+// minFreeAddresses is what AWS demands of a load balancer's subnet.
+const minFreeAddresses = 8
+
+type subnet = ec2types.Subnet
+
+// network holds two methods of the EC2 client rather than the client, which
+// lets the linker drop its hundreds of other operations.
+type network struct {
+	describeSubnets     func(context.Context, *ec2.DescribeSubnetsInput, ...func(*ec2.Options)) (*ec2.DescribeSubnetsOutput, error)
+	describeRouteTables func(context.Context, *ec2.DescribeRouteTablesInput, ...func(*ec2.Options)) (*ec2.DescribeRouteTablesOutput, error)
+}
+
+func newNetwork(client *ec2.Client) network {
+	return network{describeSubnets: client.DescribeSubnets, describeRouteTables: client.DescribeRouteTables}
+}
+
+// publicSubnets lists the VPC's subnets that can hold an internet-facing load balancer.
+func (n network) publicSubnets(ctx context.Context, vpc string) ([]subnet, error) {
+	inVPC := []ec2types.Filter{{Name: aws.String("vpc-id"), Values: []string{vpc}}}
+	var subnets []subnet
+	var tables []ec2types.RouteTable
+	var reads errgroup.Group
+	reads.Go(func() error {
+		return eachPage(func(token *string) (*string, error) {
+			page, err := call(ctx, ec2Action+"DescribeSubnets", n.describeSubnets, &ec2.DescribeSubnetsInput{Filters: inVPC, NextToken: token})
+			if err != nil {
+				return nil, err
+			}
+			subnets = append(subnets, page.Subnets...)
+			return page.NextToken, nil
+		})
+	})
+	reads.Go(func() error {
+		return eachPage(func(token *string) (*string, error) {
+			page, err := call(ctx, ec2Action+"DescribeRouteTables", n.describeRouteTables, &ec2.DescribeRouteTablesInput{Filters: inVPC, NextToken: token})
+			if err != nil {
+				return nil, err
+			}
+			tables = append(tables, page.RouteTables...)
+			return page.NextToken, nil
+		})
+	})
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(subnets, func(s subnet) bool {
+		return s.OutpostArn != nil || aws.ToInt32(s.AvailableIpAddressCount) < minFreeAddresses || !slices.ContainsFunc(routesOf(s, tables), leadsToInternet)
+	}), nil
+}
+
+func eachPage(read func(token *string) (next *string, err error)) error {
+	next, err := read(nil)
+	for err == nil && aws.ToString(next) != "" {
+		next, err = read(next)
+	}
+	return err
+}
+
+// routesOf returns the subnet's own table, or else the VPC's main one.
+func routesOf(s subnet, tables []ec2types.RouteTable) []ec2types.Route {
+	var main []ec2types.Route
+	for _, table := range tables {
+		for _, association := range table.Associations {
+			if aws.ToString(association.SubnetId) == aws.ToString(s.SubnetId) {
+				return table.Routes
+			}
+			if aws.ToBool(association.Main) {
+				main = table.Routes
+			}
+		}
+	}
+	return main
+}
+
+func leadsToInternet(route ec2types.Route) bool {
+	return strings.HasPrefix(aws.ToString(route.GatewayId), "igw-") && route.State != ec2types.RouteStateBlackhole && route.DestinationCidrBlock != nil
+}
+
+// bestSubnet prefers the subnet that was used before, then the cluster's own, then one meant for load balancers.
+func bestSubnet(subnets []subnet, zone, earlier, clusterTag string) string {
+	inZone := slices.DeleteFunc(slices.Clone(subnets), func(s subnet) bool { return aws.ToString(s.AvailabilityZone) != zone })
+	if len(inZone) == 0 {
+		return ""
+	}
+	merit := func(s subnet) (points int) {
+		if aws.ToString(s.SubnetId) == earlier {
+			points += 4
+		}
+		for _, tag := range s.Tags {
+			points += map[string]int{clusterTag: 2, "kubernetes.io/role/elb": 1}[aws.ToString(tag.Key)]
+		}
+		return points
+	}
+	return aws.ToString(slices.MinFunc(inZone, func(a, b subnet) int {
+		return cmp.Or(cmp.Compare(merit(b), merit(a)), cmp.Compare(aws.ToString(a.SubnetId), aws.ToString(b.SubnetId)))
+	}).SubnetId)
+}

@@ -1,0 +1,241 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// opening is the progress of building the public balancer.
+type opening struct {
+	// design is what to build. Its target group is "" until there is one.
+	design        *blueprint
+	internalGroup *elbtypes.TargetGroup
+	// groupReady and configured are true once those steps are taken.
+	groupReady, configured bool
+	// obstacle is what AWS said must pass before it accepts the next step.
+	obstacle string
+}
+
+func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
+	plan.Warnings = append(plan.Warnings, a.skipped...)
+	name := a.publicName()
+	if a.memory.Deleting != nil {
+		plan.Add(publish.Pending(fmt.Sprintf("AWS to show whether an interrupted deletion of %s took effect", name)))
+		return nil
+	}
+	failed := a.public != nil && a.public.State == string(elbtypes.LoadBalancerStateEnumFailed)
+	if a.Complete() && !failed {
+		return nil
+	}
+	if a.design == nil {
+		plan.Add(publish.Look("work out how to build "+name, a.readDesign))
+		return nil
+	}
+	if a.design.TargetGroup == "" || a.memory.SpareGroup && !a.groupReady {
+		a.memory.SpareGroup = true
+		a.save()
+		plan.Add(publish.Change("create the target group "+a.groupName(), a.createGroup))
+	}
+	// A balancer that was made without security groups can never get any.
+	unusable := failed || a.public != nil && len(a.public.SecurityGroups) == 0 && len(a.design.SecurityGroups) > 0
+	if unusable {
+		plan.Add(publish.Change(fmt.Sprintf("delete the load balancer %s, which cannot be made to work", name), a.deletePublic))
+	}
+	if a.public == nil || unusable {
+		plan.Add(publish.Change(fmt.Sprintf("create the public load balancer %s in %s", name, strings.Join(slices.Sorted(maps.Keys(a.design.Zones)), ", ")), a.createPublic))
+	}
+	if a.obstacle != "" {
+		plan.Add(publish.Await(a.obstacle, 3*time.Second, a.checkObstacle))
+	}
+	// The listener comes last, so a balancer that has one needs nothing more.
+	if !a.configured && len(a.design.Attributes) > 0 {
+		plan.Add(publish.Change("set the attributes of "+name, a.configure))
+	}
+	plan.Add(publish.Change(fmt.Sprintf("add a listener for port %d to %s", apiPort, name), a.listen))
+	return nil
+}
+
+// readDesign takes the blueprint, or else the internal balancer's settings, and checks them against the network as it is now.
+func (a *apiBalancers) readDesign(ctx context.Context) error {
+	design := a.likeInternal()
+	if a.memory.Blueprint != nil {
+		design = *a.memory.Blueprint
+	}
+	var subnets []subnet
+	var group *elbtypes.TargetGroup
+	var reads errgroup.Group
+	reads.Go(func() (err error) { subnets, err = a.network.publicSubnets(ctx, a.internal.VPC); return err })
+	reads.Go(func() (err error) { group, err = a.findPublicGroup(ctx, design.TargetGroup); return err })
+	reads.Go(func() error { return a.readInternalGroup(ctx) })
+	if design.Attributes == nil {
+		reads.Go(func() (err error) {
+			if design.Attributes, err = a.attributesOf(ctx, a.internal.ARN); cloud.Is(err, cloud.Denied) {
+				design.Attributes, err = map[string]string{"load_balancing.cross_zone.enabled": "true"}, nil
+			}
+			return err
+		})
+	}
+	err := reads.Wait()
+	if err != nil {
+		return err
+	}
+	// Protection would keep an undo from removing the balancer, and the other is for internal ones only.
+	design.Attributes = maps.Clone(design.Attributes)
+	delete(design.Attributes, deletionProtection)
+	delete(design.Attributes, "ipv6.deny_all_igw_traffic")
+	if design.TargetGroup = ""; group != nil {
+		design.TargetGroup = aws.ToString(group.TargetGroupArn)
+	} else if a.internalGroup == nil {
+		return publish.Refusef("there is no target group for %s, and %s has none on port %d to copy; restore its listener first", a.publicName(), a.internalName(), apiPort)
+	}
+	if design.Zones, err = a.place(design.Zones, subnets); err != nil {
+		return err
+	}
+	a.design = &design
+	return nil
+}
+
+func (a *apiBalancers) likeInternal() blueprint {
+	tags := maps.Clone(a.tags[a.internal.ARN])
+	for _, tag := range a.status.ResourceTags {
+		tags[tag.Key] = tag.Value
+	}
+	tags["Name"], tags["red-hat-managed"] = a.publicName(), "true"
+	return blueprint{SecurityGroups: a.internal.SecurityGroups, DualStack: a.internal.Target.DualStack, Tags: tags}
+}
+
+// place picks a public subnet in each zone that the control plane or the old balancer is in.
+func (a *apiBalancers) place(earlier map[string]placement, subnets []subnet) (map[string]placement, error) {
+	wanted := maps.Clone(a.internal.Zones)
+	maps.Copy(wanted, earlier)
+	chosen := map[string]placement{}
+	var missing []string
+	for _, zone := range slices.Sorted(maps.Keys(wanted)) {
+		switch id := bestSubnet(subnets, zone, earlier[zone].Subnet, a.clusterTag()); id {
+		case "":
+			missing = append(missing, zone)
+		default:
+			chosen[zone] = placement{Subnet: id, ElasticIP: earlier[zone].ElasticIP}
+		}
+	}
+	lack := fmt.Sprintf("the VPC %s has no public subnet with %d free addresses in %s", a.internal.VPC, minFreeAddresses, strings.Join(missing, ", "))
+	if len(chosen) == 0 {
+		return nil, publish.Refusef("%s; add a subnet there with a route to an internet gateway", lack)
+	}
+	if len(missing) > 0 {
+		a.skipped = append(a.skipped, lack+", so masters there will get no public traffic")
+	}
+	return chosen, nil
+}
+
+func (a *apiBalancers) createPublic(ctx context.Context) error {
+	input := &elb.CreateLoadBalancerInput{
+		Name: aws.String(a.publicName()), Type: elbtypes.LoadBalancerTypeEnumNetwork, Scheme: elbtypes.LoadBalancerSchemeEnumInternetFacing,
+		SecurityGroups: a.design.SecurityGroups, Tags: tagList(a.design.Tags),
+	}
+	if a.design.DualStack {
+		input.IpAddressType = elbtypes.IpAddressTypeDualstack
+	}
+	for _, zone := range slices.Sorted(maps.Keys(a.design.Zones)) {
+		place := a.design.Zones[zone]
+		mapping := elbtypes.SubnetMapping{SubnetId: &place.Subnet}
+		if place.ElasticIP != "" {
+			mapping.AllocationId = &place.ElasticIP
+		}
+		input.SubnetMappings = append(input.SubnetMappings, mapping)
+	}
+	reply, err := call(ctx, elbAction+"CreateLoadBalancer", a.elb.CreateLoadBalancer, input)
+	if err != nil {
+		return err
+	}
+	if len(reply.LoadBalancers) == 0 {
+		return fmt.Errorf("AWS accepted %s and did not describe it", a.publicName())
+	}
+	a.public, a.configured = newBalancer(reply.LoadBalancers[0]), false
+	a.memory.Created = newEvent(a.public)
+	a.save()
+	return nil
+}
+
+func (a *apiBalancers) configure(ctx context.Context) error {
+	input := &elb.ModifyLoadBalancerAttributesInput{LoadBalancerArn: &a.public.ARN}
+	for _, key := range slices.Sorted(maps.Keys(a.design.Attributes)) {
+		input.Attributes = append(input.Attributes, elbtypes.LoadBalancerAttribute{Key: &key, Value: aws.String(a.design.Attributes[key])})
+	}
+	_, err := call(ctx, elbAction+"ModifyLoadBalancerAttributes", a.elb.ModifyLoadBalancerAttributes, input)
+	if a.isObstacle(err) {
+		return nil
+	}
+	err = a.optional(err, a.publicName()+" keeps AWS's default attributes, without cross-zone balancing")
+	a.configured = err == nil
+	return err
+}
+
+func (a *apiBalancers) listen(ctx context.Context) error {
+	tags := maps.Clone(a.design.Tags)
+	delete(tags, "Name")
+	_, err := call(ctx, elbAction+"CreateListener", a.elb.CreateListener, &elb.CreateListenerInput{
+		LoadBalancerArn: &a.public.ARN, Protocol: elbtypes.ProtocolEnumTcp, Port: aws.Int32(apiPort), Tags: tagList(tags),
+		DefaultActions: []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: &a.design.TargetGroup}},
+	})
+	if a.isObstacle(err) {
+		return nil
+	}
+	if err == nil {
+		a.public.TargetGroup = a.design.TargetGroup
+		a.save()
+	}
+	return err
+}
+
+// isObstacle notes an error that only says that AWS has not yet caught up with an earlier change.
+func (a *apiBalancers) isObstacle(err error) bool {
+	switch {
+	case cloud.HasCode(err, "TargetGroupAssociationLimit"):
+		a.obstacle = "AWS to release the target group from the load balancer that had it"
+	case cloud.HasCode(err, "LoadBalancerNotFound") && a.memory.Created != nil:
+		a.obstacle = "AWS to show the new load balancer " + a.publicName()
+	case cloud.HasCode(err, "TargetGroupNotFound") && a.memory.SpareGroup:
+		a.obstacle = "AWS to show the new target group " + a.groupName()
+	default:
+		return false
+	}
+	return true
+}
+
+func (a *apiBalancers) checkObstacle(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-time.After(500 * time.Millisecond):
+	}
+	public, err := a.findBalancer(ctx, a.publicName())
+	if err != nil || !a.public.is(public) {
+		return err
+	}
+	group, err := a.findGroup(ctx, elb.DescribeTargetGroupsInput{TargetGroupArns: []string{a.design.TargetGroup}})
+	if group != nil && len(group.LoadBalancerArns) == 0 {
+		a.obstacle = ""
+	}
+	return err
+}
+
+func tagList(tags map[string]string) []elbtypes.Tag {
+	var list []elbtypes.Tag
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		list = append(list, elbtypes.Tag{Key: &key, Value: aws.String(tags[key])})
+	}
+	return list
+}

@@ -1,0 +1,132 @@
+// Package admin plans an admin endpoint: a Service of type LoadBalancer in
+// front of the API, with an allow-list and a name in each of the cluster's zones.
+package admin
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// Family is the first part of an admin endpoint's key. The second is its DNS label.
+const Family = "admin"
+
+// Goal is a wanted admin endpoint, or its absence.
+type Goal struct {
+	Ranges []string `json:"ranges,omitempty"`
+	// Object is the APIScheme's name, for the Service's label.
+	Object string `json:"object,omitempty"`
+
+	Absent bool `json:"absent,omitempty"`
+	// Successor is the endpoint that must be up before this one goes.
+	Successor string `json:"successor,omitempty"`
+}
+
+// Name is the DNS label that a valid scheme claims, or "" if it is disabled.
+func Name(scheme *v1alpha1.APIScheme) string {
+	if spec := scheme.Spec.ManagementAPIServerIngress; spec.Enabled {
+		return normalize.Host(spec.DNSName)
+	}
+	return ""
+}
+
+// Claims returns what a valid scheme asks for at the given time, which may be nothing.
+func Claims(scheme *v1alpha1.APIScheme, facts cluster.Facts, now time.Time) (claims []publish.Claim, warnings []string, err error) {
+	name := Name(scheme)
+	if name == "" {
+		return nil, nil, nil
+	}
+	if why := facts.NoControlPlane(); why != "" {
+		return nil, nil, publish.Refusef("an admin endpoint cannot be opened here, because %s; set spec.managementAPIServerIngress.enabled to false", why)
+	}
+	ranges := slices.Clone(scheme.Spec.ManagementAPIServerIngress.AllowedCIDRBlocks)
+	var expired []string
+	for _, access := range scheme.Spec.TemporaryAccess {
+		if now.Before(access.Expires.Time) {
+			ranges = append(ranges, access.CIDR)
+		} else {
+			expired = append(expired, access.CIDR)
+		}
+	}
+	ranges = normalize.CIDRs(ranges)
+	if limit := cloud.TraitsOf(facts.Platform).MaxRanges(1); limit > 0 && len(ranges) > limit {
+		warnings = append(warnings, fmt.Sprintf("the admin endpoint has %d ranges, and the default quota of security group rules fits %d: merge ranges, or raise the quota", len(ranges), limit))
+	}
+	claim := publish.Claim{Key: publish.NewKey(Family, name), Goal: publish.NewGoal(Goal{Ranges: ranges, Object: scheme.Name}), Scope: v1alpha1.External}
+	for _, endpoint := range scheme.Status.Endpoints {
+		claim.Overdue = claim.Overdue || slices.ContainsFunc(normalize.CIDRs(expired), func(cidr string) bool {
+			return slices.Contains(endpoint.AllowedCIDRBlocks, cidr) && !slices.Contains(ranges, cidr)
+		})
+	}
+	return []publish.Claim{claim}, warnings, nil
+}
+
+// NextExpiry is when the scheme's claim next changes by the clock, if ever.
+func NextExpiry(scheme *v1alpha1.APIScheme, now time.Time) time.Time {
+	var next time.Time
+	for _, access := range scheme.Spec.TemporaryAccess {
+		if expires := access.Expires.Time; now.Before(expires) && (next.IsZero() || expires.Before(next)) {
+			next = expires
+		}
+	}
+	return next
+}
+
+// Parting returns the goal of a name that a scheme gives up. Updated is nil if the scheme is deleted.
+func Parting(old, updated *v1alpha1.APIScheme) map[publish.Key]publish.Goal {
+	goal := Goal{Absent: true}
+	if updated != nil {
+		goal.Successor = Name(updated)
+	}
+	if name := Name(old); name != "" && name != goal.Successor {
+		return map[publish.Key]publish.Goal{publish.NewKey(Family, name): publish.NewGoal(goal)}
+	}
+	return nil
+}
+
+// Ranges are the addresses that a goal lets in.
+func Ranges(goal publish.Goal) []string {
+	parsed, err := publish.ParseGoal[Goal](goal)
+	switch {
+	case err != nil || parsed.Absent:
+		return nil
+	case len(parsed.Ranges) == 0:
+		// Only a Service that someone else has edited has no list.
+		return []string{"0.0.0.0/0", "::/0"}
+	}
+	return parsed.Ranges
+}
+
+// Widens says why one goal is more exposed than another, if it is.
+func Widens(from, to publish.Goal) []string {
+	allowed := Ranges(from)
+	added := slices.DeleteFunc(Ranges(to), func(cidr string) bool { return normalize.Covers(allowed, []string{cidr}) })
+	if len(added) == 0 {
+		return nil
+	}
+	return []string{"it would let in " + brief(added)}
+}
+
+// Describe gives a goal in a few words.
+func Describe(goal publish.Goal) string {
+	if ranges := Ranges(goal); len(ranges) > 0 {
+		return "open to " + brief(ranges)
+	}
+	return "removed"
+}
+
+// brief keeps the end of a long list, where additions usually are.
+func brief(ranges []string) string {
+	const most = 5
+	if extra := len(ranges) - most; extra > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(ranges[extra:], ", "), extra)
+	}
+	return strings.Join(ranges, ", ")
+}

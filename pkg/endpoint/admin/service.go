@@ -1,0 +1,57 @@
+package admin
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// Namespace holds the admin Services, beside the API server's pods.
+const Namespace = "openshift-kube-apiserver"
+
+const (
+	apiPort     = 6443
+	ownerLabel  = "app"
+	objectLabel = "apischeme_cr"
+
+	// rebuildAnnotation holds a time. A change to any annotation makes the cloud controller notice a lost balancer.
+	rebuildAnnotation = v1alpha1.GroupName + "/rebuild-requested"
+)
+
+// shape sets our fields of a Service, as cloud-ingress-operator set them, and keeps all others.
+func shape(service *corev1.Service, goal Goal) {
+	metav1.SetMetaDataLabel(&service.ObjectMeta, ownerLabel, ownerValue(service.Name))
+	metav1.SetMetaDataLabel(&service.ObjectMeta, objectLabel, labelValue(goal.Object))
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, "service.beta.kubernetes.io/aws-load-balancer-connection-idle-timeout", "1800")
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, "service.beta.kubernetes.io/aws-load-balancer-additional-resource-tags", "red-hat-managed=true")
+
+	spec := &service.Spec
+	spec.Type = corev1.ServiceTypeLoadBalancer
+	spec.Selector = map[string]string{"apiserver": "true", "app": "openshift-kube-apiserver"}
+	spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
+	spec.LoadBalancerSourceRanges = goal.Ranges
+
+	var port corev1.ServicePort
+	if i := slices.IndexFunc(spec.Ports, func(p corev1.ServicePort) bool { return p.Port == apiPort }); i >= 0 {
+		port = spec.Ports[i]
+	}
+	port.Protocol, port.Port, port.TargetPort = corev1.ProtocolTCP, apiPort, intstr.FromInt32(apiPort)
+	spec.Ports = []corev1.ServicePort{port}
+}
+
+// HasOurLabel reports whether this server or cloud-ingress-operator made a Service.
+func HasOurLabel(service *corev1.Service) bool {
+	return service.Labels[ownerLabel] == ownerValue(service.Name)
+}
+
+func ownerValue(name string) string { return labelValue("cloud-ingress-operator-" + name) }
+
+func labelValue(text string) string {
+	return strings.TrimRight(text[:min(len(text), validation.LabelValueMaxLength)], "-.")
+}

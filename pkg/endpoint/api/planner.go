@@ -1,0 +1,203 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/machines"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// Memory is what the ledger keeps for the API endpoint.
+type Memory struct {
+	Cloud    json.RawMessage `json:"cloud,omitempty"`
+	Machines machines.Memory `json:"machines,omitzero"`
+	// WasPublic is true once a public balancer has been seen.
+	WasPublic bool `json:"wasPublic,omitempty"`
+}
+
+type planner struct {
+	client  client.Client
+	facts   cluster.Facts
+	connect cloud.Connector
+}
+
+// New returns the planner of the API endpoint.
+func New(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
+	return publish.NewFamily[Goal, Memory](planner{client: c, facts: facts, connect: connect})
+}
+
+type view struct {
+	publish.Request[Goal, Memory]
+	facts cluster.Facts
+	host  string
+
+	balancers cloud.APIBalancers
+	// record is the one in the public zone, or nil if there is no such zone.
+	// The private zone's always leads to the internal balancer.
+	record       cloud.Record
+	controlPlane *machines.ControlPlane
+	// unread is why an urgent look lacks the record or the control plane.
+	unread error
+}
+
+func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memory]) (publish.View[Goal], error) {
+	provider, err := p.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{Request: request, facts: p.facts, host: "api." + p.facts.Domain}
+	tidying, stop := context.WithCancel(ctx)
+	defer stop()
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		v.controlPlane, err = machines.Observe(tidying, p.client, &request.Memory.Machines)
+		return err
+	})
+	if slices.Contains(provider.Zones(), cloud.PublicZone) {
+		reads.Go(func() (err error) { v.record, err = provider.Lookup(tidying, cloud.PublicZone, v.host); return err })
+	}
+	v.balancers, err = provider.ObserveAPI(ctx, cloud.APIRequest{Memory: &request.Memory.Cloud, Urgent: request.Urgent, Dirty: request.Dirty})
+	if err != nil {
+		stop()
+		_ = reads.Wait()
+		return nil, err
+	}
+	if request.Urgent && v.balancers.Public() != nil {
+		defer time.AfterFunc(cloud.UrgentPatience, stop).Stop()
+	}
+	if v.unread = reads.Wait(); v.unread != nil && !request.Urgent {
+		return nil, v.unread
+	}
+	if v.balancers.Public() != nil {
+		v.Memory.WasPublic = true
+		v.balancers.Remember(v.serving())
+	}
+	return v, nil
+}
+
+// Met counts a half-built balancer as closed, so that an undo never completes one.
+func (v *view) Met() Goal {
+	if v.balancers.Complete() {
+		return Goal{Scope: v1alpha1.External}
+	}
+	return Goal{Scope: v1alpha1.Internal}
+}
+
+func (v *view) serving() bool {
+	return v.unread == nil && v.balancers.Complete() && (v.record == nil || v.record.LeadsTo(*v.balancers.Public()))
+}
+
+func (v *view) Plan() (publish.Plan, error) {
+	plan := publish.Plan{Report: publish.Report{Host: v.host, Scope: v.Met().Scope, Address: v.balancers.Internal().Address, Serving: v.serving()}}
+	if v.balancers.Complete() {
+		plan.Report.Address = v.balancers.Public().Address
+	}
+	var err error
+	switch {
+	case v.Goal.Scope == v1alpha1.External:
+		err = v.planPublic(&plan)
+	case v.Urgent:
+		err = v.planEmergency(&plan)
+	default:
+		err = v.planPrivate(&plan)
+	}
+	return plan, err
+}
+
+// planPrivate takes away everything that names the public balancer, and only then the balancer.
+func (v *view) planPrivate(plan *publish.Plan) error {
+	if v.record == nil && v.balancers.Public() != nil {
+		plan.Warnf("%s is not in a public zone that the server manages: point it at %s yourself", v.host, v.balancers.Internal().Address)
+	}
+	plan.Add(v.unlink()...)
+	if err := v.balancers.PlanClose(plan); err != nil {
+		return err
+	}
+	release, _ := v.controlPlane.Release()
+	plan.Add(release...)
+	return nil
+}
+
+// planEmergency closes first, and tidies afterwards.
+func (v *view) planEmergency(plan *publish.Plan) error {
+	if err := v.balancers.PlanClose(plan); err != nil {
+		return err
+	}
+	if v.unread != nil {
+		if len(plan.Steps) > 0 {
+			return nil
+		}
+		return fmt.Errorf("it is closed, but its record and the Machines are not yet in order: %w", v.unread)
+	}
+	tidy := v.unlink()
+	release, _ := v.controlPlane.Release()
+	for _, step := range append(tidy, release...) {
+		plan.Add(step.AfterCommit())
+	}
+	return nil
+}
+
+func (v *view) unlink() []publish.Step {
+	steps := v.pointInwards()
+	if entry := v.balancers.MachineEntry(); entry != nil && !entry.Outlives {
+		steps = append(steps, v.controlPlane.Edits(entry, false)...)
+	}
+	return steps
+}
+
+func (v *view) pointInwards() []publish.Step {
+	internal := v.balancers.Internal()
+	if v.record == nil || v.record.LeadsTo(internal) {
+		return nil
+	}
+	return []publish.Step{publish.Change(fmt.Sprintf("point %s at the internal load balancer", v.host), func(ctx context.Context) error {
+		return v.record.Point(ctx, internal)
+	})}
+}
+
+// planPublic builds the balancer, and moves the name only once it serves.
+func (v *view) planPublic(plan *publish.Plan) error {
+	if v.record == nil && !v.facts.SelfHostedDNS && !v.Memory.WasPublic {
+		return publish.Refusef("the cluster has no public DNS zone for %s, as when it was installed private; set spec.publicZone in dnses.config.openshift.io/cluster first", v.host)
+	}
+	var opening publish.Plan
+	if err := v.balancers.PlanOpen(&opening); err != nil {
+		return err
+	}
+	if !v.balancers.Complete() {
+		if v.record == nil {
+			plan.Warnf("%s is not in a public zone that the server manages: point it yourself at the address that status will show", v.host)
+		}
+		// If the balancer was lost, the name leads nowhere until the new one is up.
+		plan.Add(v.pointInwards()...)
+	}
+	plan.Add(opening.Steps...)
+	plan.Warnings = append(plan.Warnings, opening.Warnings...)
+	plan.Add(v.controlPlane.Edits(v.balancers.MachineEntry(), true)...)
+	release, stalled := v.controlPlane.Release()
+	if !stalled {
+		plan.Add(release...)
+	}
+	if v.record == nil || !v.serving() {
+		v.balancers.PlanServing(plan)
+	}
+	if v.record != nil && !v.serving() {
+		plan.Add(publish.Change(fmt.Sprintf("point %s at the public load balancer", v.host), func(ctx context.Context) error {
+			return v.record.Point(ctx, *v.balancers.Public())
+		}).AfterCommit())
+	}
+	if stalled {
+		plan.Add(release...)
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+// Package endpoint gathers the planners, one for each family of endpoints.
+package endpoint
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/endpoint/admin"
+	"github.com/cloud-ingress/apiserver/pkg/endpoint/api"
+	"github.com/cloud-ingress/apiserver/pkg/endpoint/ingress"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+var families = map[string]struct {
+	new      func(client.Client, cluster.Facts, cloud.Connector) publish.Family
+	widens   func(from, to publish.Goal) []string
+	describe func(publish.Goal) string
+}{
+	api.Family:     {api.New, api.Widens, api.Describe},
+	admin.Family:   {admin.New, admin.Widens, admin.Describe},
+	ingress.Family: {ingress.New, ingress.Widens, ingress.Describe},
+}
+
+// Families returns the planners for a cluster.
+func Families(c client.Client, facts cluster.Facts, connect cloud.Connector) map[string]publish.Family {
+	planners := map[string]publish.Family{}
+	for name, family := range families {
+		planners[name] = family.new(c, facts, connect)
+	}
+	return planners
+}
+
+// Widens gives the reasons why one goal of an endpoint is more exposed than another.
+func Widens(key publish.Key, from, to publish.Goal) []string {
+	return families[key.Family()].widens(from, to)
+}
+
+// Describe gives an endpoint's goal in a few words.
+func Describe(key publish.Key, goal publish.Goal) string {
+	return families[key.Family()].describe(goal)
+}
