@@ -10,6 +10,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/endpoint/api"
 	"github.com/cloud-ingress/apiserver/pkg/endpoint/ingress"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
 )
 
 var families = map[string]struct {
@@ -34,6 +35,24 @@ func Families(c client.Client, facts cluster.Facts, connect cloud.Connector) map
 // Widens gives the reasons why one goal of an endpoint is more exposed than another.
 func Widens(key publish.Key, from, to publish.Goal) []string {
 	return families[key.Family()].widens(from, to)
+}
+
+// Removes reports whether a parting goal takes the endpoint away, rather than leaving it to others.
+func Removes(key publish.Key, goal publish.Goal) bool {
+	if key.Family() != ingress.Family {
+		return goal != ""
+	}
+	parsed, err := publish.ParseGoal[router.Goal](goal)
+	return err == nil && parsed.Intent == router.Removed
+}
+
+// HasAllowList reports whether a goal lets in only listed addresses.
+func HasAllowList(key publish.Key, goal publish.Goal) bool {
+	if key.Family() != ingress.Family {
+		return key.Family() == admin.Family
+	}
+	parsed, err := publish.ParseGoal[router.Goal](goal)
+	return err == nil && len(parsed.Ranges) > 0
 }
 
 // Describe gives an endpoint's goal in a few words.

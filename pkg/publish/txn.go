@@ -166,7 +166,11 @@ func (l *ledger) settle(runs []*run) {
 func (l *ledger) findings(runs []*run) Findings {
 	found := Findings{Results: map[Key]Result{}, Dirty: maps.Clone(l.Dirty)}
 	for _, r := range runs {
-		found.Results[r.key] = r.result()
+		result := r.result()
+		if l.Dirty[string(r.key)].Undoing && !r.converged() {
+			result.State, result.Message = v1alpha1.EndpointFailed, "a failed write is still being undone: "+result.Message
+		}
+		found.Results[r.key] = result
 	}
 	return found
 }

@@ -49,6 +49,9 @@ type Sighting struct {
 	Result
 }
 
+// Serving reports whether the endpoint was seen to be a way in from the internet.
+func (s Sighting) Serving() bool { return s.Report != nil && s.Report.Serving }
+
 // ErrInDoubt means that a commit may or may not have landed.
 var ErrInDoubt = errors.New("it is not known whether the object was stored")
 
@@ -187,7 +190,7 @@ func (t *Txn) markDirty(ctx context.Context, w Write, runs []*run) error {
 	for _, move := range w.Moves {
 		wasDirty, was := t.ledger.isDirty(move.Key), held[move.Key]
 		t.ledger.mark(move.Key, func(d *storagev1.Dirty) {
-			d.Owner = w.Record.Owner
+			d.Owner, d.Undoing = w.Record.Owner, false
 			switch {
 			case move.Parting:
 				// Unclaimed, it can only be that the commit has landed.
@@ -266,30 +269,23 @@ func (t *Txn) undo(w Write, tried []*run, cause error) error {
 		entry := t.ledger.Dirty[string(r.key)]
 		switch {
 		case r.touched:
+			t.ledger.mark(r.key, func(d *storagev1.Dirty) { d.Undoing = true })
 			targets = append(targets, t.ledger.target(r.key, entry.Owner, Goal(entry.Unclaimed)))
 		case !r.dirty:
 			delete(t.ledger.Dirty, string(r.key))
 		}
 	}
-	t.ledger.Writing = nil
 	if len(targets) == 0 {
+		t.ledger.Writing = nil
 		return t.Refuse(w.Record, cause)
 	}
-	t.ledger.Writing = w.begun()
 	ctx, cancel := t.within(1)
 	defer cancel()
 	runs := observeAll(ctx, t.snapshot.Families(), targets)
 	for _, r := range runs {
 		t.advance(ctx, r, pace{upTo: AfterCommit, patient: true})
 	}
-	found := t.ledger.findings(runs)
-	for key, result := range found.Results {
-		if result.State != v1alpha1.EndpointReady {
-			result.State, result.Message = v1alpha1.EndpointFailed, "a failed write is still being undone: "+result.Message
-			found.Results[key] = result
-		}
-	}
-	_ = t.report(t.snapshot.Report, found)
+	_ = t.report(t.snapshot.Report, t.ledger.findings(runs))
 	t.ledger.settle(runs)
 	t.ledger.Writing = nil
 	_, left := sumUp(runs)

@@ -1,0 +1,19 @@
+// Command cloud-ingress-apiserver serves PublishingStrategy and APIScheme as an aggregated API.
+package main
+
+import (
+	"os"
+
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/component-base/cli"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+func main() {
+	ctrllog.SetLogger(klog.Background())
+	root := newServeCommand("cloud-ingress-apiserver")
+	root.AddCommand(newServeCommand("serve"))
+	root.SetContext(genericapiserver.SetupSignalContext())
+	os.Exit(cli.Run(root))
+}

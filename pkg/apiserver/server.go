@@ -1,0 +1,102 @@
+package apiserver
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/registry"
+	"github.com/cloud-ingress/apiserver/registry/commit"
+)
+
+// LockName is the Lease that makes writers take turns.
+const LockName = Name + "-write"
+
+// Server is one replica.
+type Server struct {
+	config   *Config
+	identity string
+	generic  *genericapiserver.GenericAPIServer
+	engine   *publish.Engine
+	events   record.EventBroadcaster
+}
+
+// New builds the Server.
+func (c *Config) New() (*Server, error) {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: c, identity: hostname + "_" + string(uuid.NewUUID()), events: record.NewBroadcaster()}
+	if s.generic, err = c.generic.Complete().New(Name, genericapiserver.NewEmptyDelegate()); err != nil {
+		return nil, err
+	}
+	served, err := registry.New(commit.Config{
+		Client:      c.client,
+		Facts:       c.facts,
+		Connections: &cloud.Connections{Client: c.client, Namespace: c.Namespace, Platforms: Platforms()},
+		Authorizer:  c.generic.Authorization.Authorizer,
+		Events:      s.events.NewRecorder(registry.Scheme, corev1.EventSource{Component: Name}),
+		Lock:        publish.NewLock(c.client, client.ObjectKey{Namespace: c.Namespace, Name: LockName}, s.identity),
+		Budget:      c.WriteBudget,
+		Namespace:   c.Namespace,
+	}, c.RequiredCIDRs)
+	if err != nil {
+		return nil, err
+	}
+	s.engine = served.Engine
+	group := genericapiserver.NewDefaultAPIGroupInfo(v1alpha1.GroupName, registry.Scheme, metav1.ParameterCodec, registry.Codecs)
+	group.NegotiatedSerializer = withoutProtobuf{registry.Codecs}
+	group.VersionedResourcesStorageMap[v1alpha1.SchemeGroupVersion.Version] = served.Storage
+	return s, s.generic.InstallAPIGroup(&group)
+}
+
+// Run serves until ctx ends, and then until the last write has finished or been undone.
+func (s *Server) Run(ctx context.Context) error {
+	core, err := corev1client.NewForConfig(s.config.host)
+	if err != nil {
+		return err
+	}
+	s.events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	defer s.events.Shutdown()
+	repair, err := s.newRepairElection()
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { repair(ctx) })
+	if certificate := s.config.certificate; certificate != nil {
+		background.Go(func() { certificate.Run(ctx) })
+	}
+	err = s.generic.PrepareRun().RunWithContext(ctx)
+	stop()
+	background.Wait()
+	// A write whose client has left is no longer a request that the library waits for.
+	s.engine.Lock.Drain()
+	return err
+}
+
+// withoutProtobuf hides an encoding that our types lack. The namespace controller
+// would choose it, get a 406, and never finish deleting any namespace.
+type withoutProtobuf struct{ runtime.NegotiatedSerializer }
+
+func (s withoutProtobuf) SupportedMediaTypes() []runtime.SerializerInfo {
+	return slices.DeleteFunc(slices.Clone(s.NegotiatedSerializer.SupportedMediaTypes()), func(info runtime.SerializerInfo) bool {
+		return info.MediaType == runtime.ContentTypeProtobuf
+	})
+}

@@ -1,0 +1,88 @@
+package commit
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// ReasonBadGateway is the reason of a 502: the cloud or the cluster refused or failed a step.
+const ReasonBadGateway metav1.StatusReason = "BadGateway"
+
+const retryAfterSeconds = 5
+
+// forbidden is our own 403, as opposed to one that the host gave us.
+type forbidden struct{ *apierrors.StatusError }
+
+func (w *Write) forbid(format string, args ...any) error {
+	owner := w.owner()
+	return forbidden{apierrors.NewForbidden(v1alpha1.Resource(owner.Resource), owner.Name, fmt.Errorf(format, args...))}
+}
+
+// toStatus picks the reply to a failed write. It is never 409 or 422, whatever
+// the host told us, because Hive answers those by deleting the object.
+func toStatus(err error) error {
+	if err == nil {
+		return nil
+	}
+	if own, ok := errors.AsType[forbidden](err); ok {
+		return own.StatusError
+	}
+	message := err.Error()
+	if _, undone := errors.AsType[*publish.Undone](err); !undone {
+		message += ". Nothing has changed"
+	}
+	_, refused := errors.AsType[*publish.Refusal](err)
+	_, failed := errors.AsType[*publish.StepError](err)
+	switch {
+	case errors.Is(err, publish.ErrInDoubt):
+		return status(http.StatusGatewayTimeout, metav1.StatusReasonTimeout, err.Error()+". Read the object to see which way it went; repair brings the cluster to what it says")
+	case errors.Is(err, publish.ErrBusy), cloud.Is(err, cloud.Throttled), apierrors.IsTooManyRequests(err):
+		return apierrors.NewTooManyRequests(message+"; try again shortly", retryAfterSeconds)
+	case refused, failed && apierrors.IsInvalid(err):
+		return apierrors.NewBadRequest(message)
+	case failed && !errors.Is(err, publish.ErrLockLost):
+		return status(http.StatusBadGateway, ReasonBadGateway, message)
+	}
+	return apierrors.NewServiceUnavailable(message)
+}
+
+func status(code int32, reason metav1.StatusReason, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
+}
+
+// invalidAsBadRequest turns the 422 of an update into a 400, with the same field paths.
+func invalidAsBadRequest(err error) error {
+	invalid, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return apierrors.NewBadRequest(err.Error())
+	}
+	reply := invalid.ErrStatus
+	reply.Code, reply.Reason = http.StatusBadRequest, metav1.StatusReasonBadRequest
+	// A patch that does not decode is quoted whole, which buries the cause.
+	if details := reply.Details; details != nil && len(details.Causes) == 1 && details.Causes[0].Field == "patch" {
+		if end := strings.LastIndex(reply.Message, `": `); end >= 0 {
+			reply.Message, reply.Details = "the patch is invalid: "+reply.Message[end+len(`": `):], nil
+		}
+	}
+	return &apierrors.StatusError{ErrStatus: reply}
+}
+
+func codeOf(err error) int {
+	if err == nil {
+		return http.StatusOK
+	}
+	if reply, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return int(reply.ErrStatus.Code)
+	}
+	// The generic store's own errors arise only when another write came first.
+	return http.StatusConflict
+}

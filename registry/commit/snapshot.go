@@ -1,0 +1,167 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/storage"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/endpoint"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// specs shows the stored objects to the engine.
+type specs struct{ *Path }
+
+func (s specs) Load(ctx context.Context) (publish.Snapshot, error) { return s.load(ctx) }
+
+func (s specs) Fence(ctx context.Context, owner publish.Owner) error {
+	if kind := s.kindOf(owner); kind != nil {
+		return kind.store.Fence(ctx, keyOf(owner))
+	}
+	return nil
+}
+
+// snapshot is every stored object and the cluster's facts, at one time.
+type snapshot struct {
+	facts    cluster.Facts
+	now      time.Time
+	families map[string]publish.Family
+	entries  []*entry
+	objects  []publish.Object
+}
+
+// entry is a readable object and what it asks for.
+type entry struct {
+	kind   *kindStore
+	object v1alpha1.Object
+	claims Claims
+	// problem is why its claims cannot be worked out.
+	problem error
+}
+
+func (e *entry) owner() publish.Owner { return e.kind.ownerOf(e.object) }
+
+func (p *Path) load(ctx context.Context) (*snapshot, error) {
+	s := &snapshot{now: time.Now()}
+	entries, unreadable := make([][]*entry, len(p.kinds)), make([][]publish.Object, len(p.kinds))
+	var reads errgroup.Group
+	reads.Go(func() (err error) { s.facts, err = p.Facts(ctx); return err })
+	for i, kind := range p.kinds {
+		reads.Go(func() (err error) { entries[i], unreadable[i], err = kind.all(ctx); return err })
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	s.families = endpoint.Families(p.Client, s.facts, p.Connections.For(s.facts))
+	s.entries = slices.Concat(entries...)
+	slices.SortStableFunc(s.entries, func(a, b *entry) int {
+		return a.object.GetCreationTimestamp().Compare(b.object.GetCreationTimestamp().Time)
+	})
+	p.uids.Clear()
+	for _, e := range s.entries {
+		p.uids.Store(e.owner(), e.object.GetUID())
+		// What was stored by a restore or another release has not passed this one's validation.
+		if e.problem = e.kind.Validate(ctx, e.object).ToAggregate(); e.problem == nil {
+			e.claims, e.problem = e.kind.Claims(e.object, s.facts, s.now)
+		}
+		s.objects = append(s.objects, publish.Object{
+			Owner: e.owner(), Claims: e.claims.Endpoints, Opaque: e.problem != nil, ChangesAt: e.claims.ChangesAt,
+			Paused: v1alpha1.IsPaused(e.object), Held: v1alpha1.HoldReason(e.object) != "",
+		})
+	}
+	s.objects = append(s.objects, slices.Concat(unreadable...)...)
+	return s, nil
+}
+
+func (k *kindStore) all(ctx context.Context) (entries []*entry, opaque []publish.Object, err error) {
+	objects, unreadable, err := k.store.All(ctx)
+	if err != nil {
+		return nil, nil, fmt.Errorf("list the stored %s: %w", k.Names().Resource, err)
+	}
+	for _, object := range objects {
+		entries = append(entries, &entry{kind: k, object: As[v1alpha1.Object](object)})
+	}
+	for _, name := range unreadable {
+		opaque = append(opaque, publish.Object{Owner: publish.Owner{Resource: k.Names().Resource, Namespace: name.Namespace, Name: name.Name}, Opaque: true})
+	}
+	return entries, opaque, nil
+}
+
+func (s *snapshot) Objects() []publish.Object           { return s.objects }
+func (s *snapshot) Families() map[string]publish.Family { return s.families }
+
+func (s *snapshot) Revision() string {
+	var versions []string
+	for _, e := range s.entries {
+		versions = append(versions, e.object.GetResourceVersion())
+	}
+	return strings.Join(versions, ",")
+}
+
+func (s *snapshot) find(owner publish.Owner) *entry {
+	for _, e := range s.entries {
+		if e.owner() == owner {
+			return e
+		}
+	}
+	return nil
+}
+
+// holds reports whether an object that was read before the lock is still the stored one.
+func (s *snapshot) holds(owner publish.Owner, read v1alpha1.Object) bool {
+	if e := s.find(owner); e != nil {
+		return read != nil && e.object.GetResourceVersion() == read.GetResourceVersion()
+	}
+	return read == nil
+}
+
+func (s *snapshot) count(kind *kindStore) (count int) {
+	for _, e := range s.entries {
+		if e.kind == kind {
+			count++
+		}
+	}
+	return count
+}
+
+// lastSightings stands in for a look at the world, with what status last said.
+func (s *snapshot) lastSightings() map[publish.Key]publish.Sighting {
+	seen := map[publish.Key]publish.Sighting{}
+	for _, e := range s.entries {
+		for _, last := range e.object.Observed().Endpoints {
+			report := &publish.Report{Scope: last.Scope, Serving: last.State == v1alpha1.EndpointReady && last.Scope == v1alpha1.External}
+			seen[publish.Key(last.Name)] = publish.Sighting{Result: publish.Result{State: last.State, Message: last.Message, Report: report}}
+		}
+	}
+	return seen
+}
+
+func (s *snapshot) Outdated(found publish.Findings) bool {
+	return slices.ContainsFunc(s.entries, func(e *entry) bool { return !sameContent(s.observed(e, found), e.object) })
+}
+
+func (s *snapshot) Report(ctx context.Context, found publish.Findings) error {
+	var errs []error
+	for _, e := range s.entries {
+		if updated := s.observed(e, found); !sameContent(updated, e.object) {
+			errs = append(errs, e.kind.store.GuaranteedUpdate(ctx, keyOf(e.owner()), e.kind.New(), false, nil,
+				func(current runtime.Object, _ storage.ResponseMeta) (runtime.Object, *uint64, error) {
+					// A fence may have moved its version on, so the content is the condition.
+					if !sameContent(As[v1alpha1.Object](current), e.object) {
+						return nil, nil, fmt.Errorf("%s has changed since it was observed", e.owner())
+					}
+					return updated, nil, nil
+				}, nil))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,178 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/storage"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/metrics"
+	"github.com/cloud-ingress/apiserver/registry/backing"
+)
+
+// publishingStorage decorates the backing store. It is the one place that sees
+// the old and the new object after admission and validation, for every verb.
+type publishingStorage struct {
+	*backing.Store
+	path *Path
+	kind *kindStore
+}
+
+// attempt works out what a write makes of the current object. For either, nil is "no object".
+type attempt func(current v1alpha1.Object) (v1alpha1.Object, error)
+
+func (s *publishingStorage) Create(ctx context.Context, key string, obj, out runtime.Object, _ uint64) error {
+	if As[v1alpha1.Object](obj).GetResourceVersion() != "" {
+		return apierrors.NewBadRequest("metadata.resourceVersion must not be set on a new object")
+	}
+	return s.write(ctx, key, out, func(current v1alpha1.Object) (v1alpha1.Object, error) {
+		if current != nil {
+			return nil, storage.NewKeyExistsError(key, 0)
+		}
+		return clone(As[v1alpha1.Object](obj)), nil
+	})
+}
+
+func (s *publishingStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
+	preconditions *storage.Preconditions, tryUpdate storage.UpdateFunc, _ runtime.Object,
+) error {
+	return s.write(ctx, key, out, func(current v1alpha1.Object) (v1alpha1.Object, error) {
+		callOf(ctx).exists = current != nil
+		if current == nil && !ignoreNotFound {
+			return nil, storage.NewKeyNotFoundError(key, 0)
+		}
+		if current == nil {
+			current = s.kind.New()
+		}
+		version, err := s.Versioner().ObjectResourceVersion(current)
+		if err != nil {
+			return nil, err
+		}
+		if err := preconditions.Check(key, current); err != nil {
+			return nil, err
+		}
+		updated, _, err := tryUpdate(clone(current), storage.ResponseMeta{ResourceVersion: version})
+		if err != nil {
+			return nil, err
+		}
+		return As[v1alpha1.Object](updated), nil
+	})
+}
+
+func (s *publishingStorage) Delete(ctx context.Context, key string, out runtime.Object, preconditions *storage.Preconditions,
+	validate storage.ValidateObjectFunc, _ runtime.Object, _ storage.DeleteOptions,
+) error {
+	return s.write(ctx, key, out, func(current v1alpha1.Object) (v1alpha1.Object, error) {
+		if current == nil {
+			return nil, storage.NewKeyNotFoundError(key, 0)
+		}
+		if err := preconditions.Check(key, current); err != nil {
+			return nil, err
+		}
+		return nil, validate(ctx, current)
+	})
+}
+
+// write first tries without the lock, so that what is refused, or changes nothing, never waits for it.
+func (s *publishingStorage) write(ctx context.Context, key string, out runtime.Object, try attempt) error {
+	w := &Write{path: s.path, kind: s.kind, key: key}
+	done, err := w.draft(ctx, try)
+	switch {
+	case err != nil || done:
+	case callOf(ctx).dryRun:
+		err = w.rehearse(ctx)
+	case w.isDeletion() && s.namespaceIsEnding(ctx, w.Old):
+		// The lock lives in that namespace too, and its end must change no exposure.
+		w.stored, err = w.store(ctx, w.New, w.Old)
+	default:
+		err = w.publishLocked(ctx, try)
+	}
+	if err == nil {
+		reflect.ValueOf(out).Elem().Set(reflect.ValueOf(w.stored).Elem())
+	}
+	return err
+}
+
+// draft reads the object and works out the new one. It reports whether they are the same.
+func (w *Write) draft(ctx context.Context, try attempt) (unchanged bool, err error) {
+	if w.Old, err = w.kind.find(ctx, w.key); err != nil {
+		return false, err
+	}
+	if w.New, err = try(w.Old); err != nil {
+		return false, err
+	}
+	if w.stored = w.Old; w.New == nil {
+		return false, nil
+	}
+	if w.Old == nil && w.New.GetNamespace() != w.path.Namespace {
+		return false, w.forbid("objects of this kind can be created only in the namespace %s", w.path.Namespace)
+	}
+	return w.Old != nil && sameContent(w.Old, w.New), w.checkSize()
+}
+
+// checkSize leaves half of the room for status.
+func (w *Write) checkSize() error {
+	bare := clone(w.New)
+	setStatus(bare, v1alpha1.Observation{}, nil)
+	if size := len(encode(bare)); size > backing.MaxPayload/2 {
+		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the object takes %d bytes and the limit is %d; shorten its annotations or its lists", size, backing.MaxPayload/2))
+	}
+	return nil
+}
+
+func (w *Write) publishLocked(ctx context.Context, try attempt) (err error) {
+	defer func(start time.Time) {
+		metrics.Write(w.kind.Names().Resource, w.action(), strconv.Itoa(codeOf(err)), time.Since(start))
+	}(time.Now())
+	if w.txn, err = w.path.Engine.Begin(ctx); err != nil {
+		return toStatus(err)
+	}
+	defer w.txn.End()
+	w.snapshot, _ = w.txn.Snapshot().(*snapshot)
+	if !w.snapshot.holds(w.owner(), w.Old) {
+		if unchanged, err := w.draft(ctx, try); err != nil || unchanged {
+			return err
+		}
+	}
+	return w.publish(context.WithoutCancel(ctx))
+}
+
+func (w *Write) rehearse(ctx context.Context) (err error) {
+	if w.snapshot, err = w.path.load(ctx); err != nil {
+		return toStatus(err)
+	}
+	return w.publish(ctx)
+}
+
+func (w *Write) publish(ctx context.Context) error {
+	err := w.vetDeletion(ctx)
+	if err == nil {
+		err = w.kind.Publish(ctx, w)
+	}
+	if err != nil && w.txn != nil && !w.recorded {
+		err = w.txn.Refuse(w.record(ctx), err)
+	}
+	return toStatus(err)
+}
+
+// vetDeletion guards a delete that finalizers turn into an update. It cannot be called off later.
+func (w *Write) vetDeletion(ctx context.Context) error {
+	if w.New == nil || !w.isDeletion() || w.Old.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	quiet, _ := beginCall(ctx, new([]string))
+	return w.kind.Publish(quiet, &Write{path: w.path, kind: w.kind, key: w.key, snapshot: w.snapshot, Old: w.Old})
+}
+
+func (s *publishingStorage) namespaceIsEnding(ctx context.Context, object v1alpha1.Object) bool {
+	namespace, err := cluster.Find[corev1.Namespace](ctx, s.path.Client, "", object.GetNamespace())
+	return err == nil && namespace != nil && namespace.DeletionTimestamp != nil
+}
