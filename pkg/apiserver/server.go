@@ -17,6 +17,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cloud/platforms"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/registry"
 	"github.com/cloud-ingress/apiserver/registry/commit"
@@ -47,7 +48,7 @@ func (c *Config) New() (*Server, error) {
 	served, err := registry.New(commit.Config{
 		Client:      c.client,
 		Facts:       c.facts,
-		Connections: &cloud.Connections{Client: c.client, Namespace: c.Namespace, Platforms: Platforms()},
+		Connections: &cloud.Connections{Client: c.client, Namespace: c.Namespace, Platforms: platforms.All()},
 		Authorizer:  c.generic.Authorization.Authorizer,
 		Events:      s.events.NewRecorder(registry.Scheme, corev1.EventSource{Component: Name}),
 		Lock:        publish.NewLock(c.client, client.ObjectKey{Namespace: c.Namespace, Name: LockName}, s.identity),

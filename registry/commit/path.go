@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -34,11 +33,16 @@ type Config struct {
 	Facts       cluster.Source
 	Connections *cloud.Connections
 	Authorizer  authorizer.UnconditionalAuthorizer
-	Events      record.EventRecorder
+	Events      EventRecorder
 	Lock        *publish.Lock
 	Budget      time.Duration
 	// Namespace is the only one in which objects may be created.
 	Namespace string
+}
+
+// EventRecorder is what the path needs of client-go's recorder.
+type EventRecorder interface {
+	Event(about runtime.Object, severity, reason, message string)
 }
 
 // Path holds the kinds, their storage and the engine.

@@ -1,4 +1,5 @@
-package apiserver
+// Package platforms lists the clouds that the server can use.
+package platforms
 
 import (
 	configv1 "github.com/openshift/api/config/v1"
@@ -7,8 +8,8 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cloud/aws"
 )
 
-// Platforms are the clouds that the server can use.
-func Platforms() map[configv1.PlatformType]cloud.Platform {
+// All returns them by the name that OpenShift gives each.
+func All() map[configv1.PlatformType]cloud.Platform {
 	return map[configv1.PlatformType]cloud.Platform{
 		configv1.AWSPlatformType: aws.Platform(),
 	}
