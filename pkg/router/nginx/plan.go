@@ -195,7 +195,7 @@ func (v *View) planRemoved(plan *publish.Plan) {
 	}
 	v.dns.planRemoved(plan, v.domain(), address)
 	if ours && v.live() {
-		plan.Add(router.Delete(v.client, "remove the NGINX router "+v.name+" and its load balancer", v.object, v.refresh))
+		plan.Add(router.Delete(v.client, "remove the NGINX router "+v.name+" and its load balancer"+router.Interrupts, v.object, v.refresh))
 	}
 	if leftover && v.object == nil && v.operator == &legacy && v.balancer.Live() {
 		plan.Add(v.front().withdraw("delete the load balancer of the router " + v.name))

@@ -3,6 +3,7 @@ package openshift
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
@@ -139,11 +140,20 @@ func (v *View) planSettings(plan *publish.Plan, from *controller, goal router.Go
 		return
 	}
 	step := v.patch(fmt.Sprintf("change the %s of the router %s", strings.Join(parts, " and "), v.name), func(ic *controller) { v.setSettings(ic, goal) })
-	if !isOurs(v.controller) {
-		// A refused write must leave no trace on a router that we have not been given yet.
+	if !v.undoable(goal) {
 		step = step.AfterCommit()
 	}
 	plan.Add(step)
+}
+
+// undoable reports whether a refused write could take the settings back without a trace. It cannot on a
+// router that we have not been given yet, nor where our first allow-list spells out what the spec left unsaid.
+func (v *View) undoable(goal router.Goal) bool {
+	ic := v.controller
+	if len(goal.Ranges) == 0 || ownsRanges(ic) {
+		return isOurs(ic)
+	}
+	return isOurs(ic) && strategyOf(ic.Spec.EndpointPublishingStrategy).Scope != "" && slices.Equal(v.othersRanges(ic), rangesOf(ic))
 }
 
 func (v *View) patch(says string, edit func(*controller)) publish.Step {
@@ -152,7 +162,7 @@ func (v *View) patch(says string, edit func(*controller)) publish.Step {
 
 func (v *View) planRemoved(plan *publish.Plan) {
 	if isOurs(v.controller) {
-		v.planDelete(plan, "remove the router "+v.name+" and its load balancer")
+		v.planDelete(plan, "remove the router "+v.name+" and its load balancer"+router.Interrupts)
 	}
 	if v.held() {
 		plan.Add(v.release())
