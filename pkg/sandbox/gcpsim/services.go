@@ -1,0 +1,94 @@
+package gcpsim
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+)
+
+const wildcardTTL = 30
+
+// EnsureBalancer does the cloud controller's work for a Service. A balancer of the other scope is
+// replaced. The address is ephemeral, so it lasts only as long as the forwarding rule.
+func (c *Cluster) EnsureBalancer(service sim.ServiceBalancer) (sim.Address, error) {
+	defer c.lock()()
+	if len(service.Ports) == 0 {
+		return sim.Address{}, errors.New("requested load balancer with no ports")
+	}
+	opposite := service
+	opposite.Internal = !service.Internal
+	c.removeServiceBalancer(opposite)
+
+	at, scheme := c.serviceTarget(service)
+	t := c.targets[at]
+	if t == nil {
+		t = c.addTarget(at, service.Service)
+		t.Description = fmt.Sprintf(`{"kubernetes.io/service-name":%q}`, service.Service)
+	}
+	rule := c.rules[at.sibling(forwardingRules, at.name)]
+	if rule == nil {
+		rule = c.addRule(t, c.newIP(scheme), nil, service.Ports...)
+	} else if !slices.Equal(t.ports, service.Ports) {
+		rule = c.addRule(t, rule.IPAddress, nil, service.Ports...)
+	}
+	t.ports, t.ranges = slices.Clone(service.Ports), slices.Clone(service.SourceRanges)
+	if len(t.ranges) == 0 {
+		t.ranges = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
+	}
+	return sim.Address{IP: rule.IPAddress}, nil
+}
+
+func (c *Cluster) serviceTarget(service sim.ServiceBalancer) (at ref, scheme string) {
+	if service.Internal {
+		return c.regional(backendServices, service.Name), internal
+	}
+	return c.regional(targetPools, service.Name), external
+}
+
+// DeleteBalancer removes a Service's balancer of the scope described.
+func (c *Cluster) DeleteBalancer(service sim.ServiceBalancer) error {
+	defer c.lock()()
+	c.removeServiceBalancer(service)
+	return nil
+}
+
+func (c *Cluster) removeServiceBalancer(service sim.ServiceBalancer) {
+	if at, _ := c.serviceTarget(service); c.targets[at] != nil {
+		delete(c.rules, at.sibling(forwardingRules, at.name))
+		delete(c.targets, at)
+	}
+}
+
+// PublishRecord does the ingress operator's work in one zone of the DNS config.
+func (c *Cluster) PublishRecord(config configv1.DNSZone, name string, target sim.Address) error {
+	defer c.lock()()
+	z, err := c.configuredZone(config)
+	if err != nil {
+		return err
+	}
+	return z.upsert(Record{Name: name, Type: "A", TTL: wildcardTTL, Values: []string{target.IP}})
+}
+
+// DeleteRecord reverses PublishRecord.
+func (c *Cluster) DeleteRecord(config configv1.DNSZone, name string) error {
+	defer c.lock()()
+	z, err := c.configuredZone(config)
+	if err == nil {
+		z.removeAddresses(name)
+	}
+	return err
+}
+
+func (c *Cluster) configuredZone(config configv1.DNSZone) (*zone, error) {
+	for _, path := range []string{config.ID, zonePath(c.Project(), config.ID)} {
+		if z := c.managedZone(path); z != nil {
+			return z, nil
+		}
+	}
+	return nil, fmt.Errorf("no managed zone has the id %q", config.ID)
+}
