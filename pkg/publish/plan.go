@@ -79,6 +79,8 @@ type Step struct {
 	run      func(context.Context) error
 	check    func(context.Context) error
 	failure  error
+	// persistent waits go on after the commit.
+	persistent bool
 }
 
 // Change returns a step that alters the cloud or the cluster, before the commit.
@@ -112,6 +114,13 @@ func (s Step) AfterCommit() Step {
 // BeforeCommit reverses AfterCommit, for a step that an urgent plan must not leave to the tidying.
 func (s Step) BeforeCommit() Step {
 	s.phase = BeforeCommit
+	return s
+}
+
+// Persistently makes a wait go on after the commit, for most of the time that is left.
+// It is for a change that the cloud has accepted, and that is the point of the write.
+func (s Step) Persistently() Step {
+	s.persistent = true
 	return s
 }
 

@@ -126,11 +126,14 @@ func (r *run) try(ctx context.Context) {
 }
 
 // await polls until a wait has left the plan, and reports whether it has. It
-// uses half of the time that is left at most, since other steps need theirs.
-func (r *run) await(ctx context.Context, step Step) bool {
-	patience := step.patience
+// uses only a share of the time that is left, since other steps need theirs.
+func (r *run) await(ctx context.Context, step Step, phase Phase) bool {
+	patience, share := step.patience, 0.5
+	if step.persistent && phase == AfterCommit {
+		share, r.outlasted = 0.75, ""
+	}
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = min(patience, time.Until(deadline)/2)
+		patience = min(patience, time.Duration(share*float64(time.Until(deadline))))
 	}
 	if patience <= 0 || r.outlasted == step.Says {
 		return false

@@ -118,7 +118,7 @@ func (t *Txn) advance(ctx context.Context, r *run, p pace) {
 	for step, ok := r.next(); ok && step.phase <= p.upTo; step, ok = r.next() {
 		if step.kind == change {
 			t.change(ctx, r, step)
-		} else if !p.patient || !r.await(ctx, step) {
+		} else if !p.patient || !r.await(ctx, step, p.upTo) {
 			return
 		}
 	}
