@@ -1,0 +1,129 @@
+package gcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/api/compute/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// apiBalancers is the installer's internal forwarding rule and its public one. Both
+// layouts are always read: that one has no public rule does not make the API private.
+type apiBalancers struct {
+	*provider
+	memory memory
+	ledger *json.RawMessage
+	dirty  bool
+
+	internal *compute.ForwardingRule
+	// pool is the Terraform installer's regional front, and proxy the later installer's global one.
+	pool, proxy *front
+	targetsRead bool
+}
+
+func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cloud.APIBalancers, error) {
+	a := &apiBalancers{provider: p, ledger: request.Memory, dirty: request.Dirty}
+	if len(*request.Memory) > 0 {
+		if err := json.Unmarshal(*request.Memory, &a.memory); err != nil {
+			return nil, fmt.Errorf("read the blueprint in the ledger: %w", err)
+		}
+	}
+	defer a.save()
+	infra := p.facts.InfraName
+	a.pool = &front{scope: p.regional, frontMemory: &a.memory.Regional, save: a.save, name: infra + "-api", targetCollection: "targetPools", addressName: infra + "-cluster-public-ip"}
+	a.proxy = &front{scope: p.global, frontMemory: &a.memory.Global, save: a.save, name: infra + "-apiserver", targetCollection: "targetTcpProxies", addressName: infra + "-apiserver"}
+	var reads errgroup.Group
+	reads.Go(func() error { return a.readInternal(ctx, infra+"-api-internal") })
+	for _, f := range a.fronts() {
+		reads.Go(func() error { return f.observe(ctx, request) })
+	}
+	return a, reads.Wait()
+}
+
+func (a *apiBalancers) readInternal(ctx context.Context, name string) (err error) {
+	if a.internal, err = a.regional.findRule(ctx, name); err != nil {
+		return err
+	}
+	if a.internal == nil || !a.regional.links(a.internal.BackendService, "backendServices", name) {
+		return publish.Refusef("there is no forwarding rule %[1]s that leads to the backend service %[1]s in %[2]s, and the API cannot be changed without it; restore it first", name, a.status.Region)
+	}
+	return nil
+}
+
+func (a *apiBalancers) save() { *a.ledger, _ = json.Marshal(a.memory) } //nolint:errchkjson // It is plain data.
+
+func (a *apiBalancers) fronts() []*front { return []*front{a.pool, a.proxy} }
+
+// installed is the front that the cluster has, or nil if that is not known: the one with a rule, or else with a target.
+func (a *apiBalancers) installed() *front {
+	for _, evidence := range []func(*front) bool{
+		func(f *front) bool { return f.rule != nil },
+		func(f *front) bool { return f.targetLink != "" },
+	} {
+		if i := slices.IndexFunc(a.fronts(), evidence); i >= 0 {
+			return a.fronts()[i]
+		}
+	}
+	return nil
+}
+
+func (a *apiBalancers) Internal() cloud.Target { return cloud.Target{Address: a.internal.IPAddress} }
+
+func (a *apiBalancers) Public() *cloud.Target {
+	if f := a.installed(); f != nil && f.rule != nil {
+		return &cloud.Target{Address: f.rule.IPAddress}
+	}
+	return nil
+}
+
+func (a *apiBalancers) Complete() bool { return a.pool.complete() || a.proxy.complete() }
+
+func (a *apiBalancers) MachineEntry() *cloud.MachineEntry {
+	if a.installed() != a.pool {
+		return nil
+	}
+	return &cloud.MachineEntry{List: "targetPools", Name: a.pool.name, Value: fmt.Appendf(nil, "%q", a.pool.name), Outlives: true}
+}
+
+func (a *apiBalancers) Remember(inService bool) {
+	defer a.save()
+	f := a.installed()
+	if !f.complete() {
+		return
+	}
+	// Without a record to go by, only a finished write shows that the address is in use.
+	if inService && (!a.dirty || slices.Contains(a.Zones(), cloud.PublicZone)) {
+		f.SpareAddress = false
+	}
+	if !f.Unlabelled && (inService || f.Blueprint == nil) {
+		f.Blueprint = blueprintOf(f.rule)
+	}
+}
+
+func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
+	defer a.save()
+	for _, f := range a.fronts() {
+		f.planClose(plan)
+	}
+	for _, f := range a.fronts() {
+		f.planRelease(plan)
+	}
+	a.forgetFailures(plan)
+	return nil
+}
+
+// forgetFailures keeps a failure that no longer matters from being held against a later operation.
+func (a *apiBalancers) forgetFailures(plan *publish.Plan) {
+	if len(plan.Steps) == 0 {
+		a.pool.Failed, a.proxy.Failed = nil, nil
+	}
+}
+
+// PlanServing adds nothing. The target kept its masters and their health checks while it had no rule.
+func (a *apiBalancers) PlanServing(*publish.Plan) {}

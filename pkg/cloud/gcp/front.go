@@ -1,0 +1,107 @@
+package gcp
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/api/compute/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// front is the public side of the API in one of the installer's layouts: a
+// reserved address, and a forwarding rule from there to a target.
+type front struct {
+	scope
+	*frontMemory
+	save func()
+	// name is that of both the rule and its target, which is in targetCollection.
+	name, targetCollection, addressName string
+
+	rule *compute.ForwardingRule
+	// address and targetLink are read only when a plan needs them.
+	address     *compute.Address
+	addressRead bool
+	targetLink  string
+
+	// started is true if this view began the running operation, and so answers for its failure.
+	started  bool
+	polledAt time.Time
+	warnings []string
+}
+
+// observe reads the operations before the rule, so that one that ends in between is not missed by both reads.
+func (f *front) observe(ctx context.Context, request cloud.APIRequest) error {
+	patient := ctx
+	if request.Urgent {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
+		defer cancel()
+	}
+	unknown := f.readOperations(patient, request.Dirty)
+	if err := f.readRule(ctx); err != nil {
+		return err
+	}
+	if unknown != nil && request.Urgent && f.rule != nil {
+		// GCP itself turns the deletion down if an operation is in its way.
+		f.Running = nil
+		return nil
+	}
+	return unknown
+}
+
+func (f *front) readRule(ctx context.Context) error {
+	rule, err := f.findRule(ctx, f.name)
+	if err != nil {
+		return err
+	}
+	if rule != nil && !f.links(rule.Target, f.targetCollection, f.name) {
+		return publish.Refusef("the forwarding rule %s does not lead to this cluster's %s/%s, so it is left alone; delete it, or point it there", f.name, f.targetCollection, f.name)
+	}
+	f.rule = rule
+	return nil
+}
+
+func (f *front) readAddress(ctx context.Context) error {
+	address, err := find(ctx, f.addresses+"get", f.getAddress, f.addressName)
+	if err == nil {
+		f.address, f.addressRead = address, true
+	}
+	return err
+}
+
+func (f *front) readTarget(ctx context.Context) error {
+	link, err := find(ctx, f.targets+"get", f.getTarget, f.name)
+	if link != nil {
+		f.targetLink = *link
+	}
+	return err
+}
+
+func (f *front) doing(t task) bool { return f.Running != nil && f.Running.Task == t }
+
+// complete is also true of a rule that is being deleted: until that is done, it may let traffic in.
+func (f *front) complete() bool { return f.rule != nil && !f.doing(createRule) }
+
+func (f *front) planClose(plan *publish.Plan) {
+	f.planWait(plan)
+	if f.rule != nil && !f.doing(deleteRule) || f.doing(createRule) {
+		plan.Add(f.step(deleteRule, func(ctx context.Context, id string) (*compute.Operation, error) { return f.deleteRule(ctx, id, f.name) }))
+	}
+}
+
+// planRelease gives back an address that we reserved for an opening that never served.
+func (f *front) planRelease(plan *publish.Plan) {
+	switch {
+	case !f.SpareAddress || f.rule != nil || f.Running != nil:
+	case !f.addressRead:
+		plan.Add(publish.Look("look for the unused address "+f.addressName, f.readAddress))
+	case f.address != nil && f.address.Description == ourDescription && len(f.address.Users) == 0:
+		plan.Add(f.step(releaseAddress, func(ctx context.Context, id string) (*compute.Operation, error) {
+			return f.deleteAddress(ctx, id, f.addressName)
+		}).AfterCommit())
+	default:
+		f.SpareAddress = false
+	}
+}

@@ -1,0 +1,206 @@
+package gcp
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/api/compute/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+const (
+	// operationPatience is more than a write has, so a write waits for as long as it can.
+	operationPatience = time.Minute
+	pollInterval      = 400 * time.Millisecond
+)
+
+// task is what an operation does.
+type task string
+
+const (
+	createRule     task = "createRule"
+	deleteRule     task = "deleteRule"
+	labelRule      task = "labelRule"
+	reserveAddress task = "reserveAddress"
+	releaseAddress task = "releaseAddress"
+	// otherTask is a change that we never make.
+	otherTask task = "other"
+)
+
+// operation is a change that GCP has accepted. It cannot be cancelled, and it may yet fail.
+type operation struct {
+	Name string `json:"name"`
+	Task task   `json:"task"`
+}
+
+// describe gives a task's sentence and its permission.
+func (f *front) describe(t task) (says, permission string) {
+	switch t {
+	case createRule:
+		return "create the public forwarding rule " + f.name, f.rules + "create"
+	case deleteRule:
+		return "delete the public forwarding rule " + f.name, f.rules + "delete"
+	case labelRule:
+		return "label the forwarding rule " + f.name, f.rules + "setLabels"
+	case reserveAddress:
+		return "reserve the address " + f.addressName, f.addresses + "create"
+	case releaseAddress:
+		return "release the unused address " + f.addressName, f.addresses + "delete"
+	default:
+		return "finish another change to " + f.name, f.operations + "get"
+	}
+}
+
+// taskOf says what an operation does to the front, or "" if it concerns something else.
+func (f *front) taskOf(op *compute.Operation) task {
+	var tasks map[string]task
+	switch {
+	case f.links(op.TargetLink, "forwardingRules", f.name):
+		tasks = map[string]task{"insert": createRule, "delete": deleteRule, "setLabels": labelRule}
+	case f.links(op.TargetLink, "addresses", f.addressName):
+		tasks = map[string]task{"insert": reserveAddress, "delete": releaseAddress}
+	default:
+		return ""
+	}
+	if t, known := tasks[op.OperationType]; known {
+		return t
+	}
+	return otherTask
+}
+
+// send starts an operation. GCP ignores a repeat that has the same request id.
+type send func(ctx context.Context, requestID string) (*compute.Operation, error)
+
+func (f *front) step(t task, do send) publish.Step {
+	says, _ := f.describe(t)
+	return publish.Change(says, func(ctx context.Context) error { return f.start(ctx, t, do) })
+}
+
+func (f *front) start(ctx context.Context, t task, do send) error {
+	defer f.save()
+	_, permission := f.describe(t)
+	id := string(uuid.NewUUID())
+	op, err := call(ctx, permission, func(ctx context.Context) (*compute.Operation, error) { return do(ctx, id) })
+	if err == nil {
+		f.Running, f.started, f.polledAt = &operation{Name: op.Name, Task: t}, true, time.Time{}
+		return nil
+	}
+	// These say that another operation came first, such as our own whose reply was lost.
+	overtaken := cloud.HasCode(err, "alreadyExists") || cloud.HasCode(err, "resourceNotReady") || cloud.Is(err, cloud.NotFound)
+	if overtaken && f.readOperations(ctx, true) == nil && (f.Running != nil || f.reread(ctx, t) == nil && f.achieved(t)) {
+		return nil
+	}
+	return f.excuse(t, err)
+}
+
+// excuse turns a failure to label into a warning: labels are not worth keeping the API closed for.
+func (f *front) excuse(t task, err error) error {
+	if t != labelRule {
+		return err
+	}
+	f.Unlabelled = false
+	f.warnings = append(f.warnings, "the forwarding rule "+f.name+" is left without its labels: "+err.Error())
+	return nil
+}
+
+// reread reads what a task has changed.
+func (f *front) reread(ctx context.Context, t task) error {
+	if t == reserveAddress || t == releaseAddress {
+		return f.readAddress(ctx)
+	}
+	f.addressRead = false
+	return f.readRule(ctx)
+}
+
+func (f *front) achieved(t task) bool {
+	return t == createRule && f.rule != nil || t == deleteRule && f.rule == nil ||
+		t == reserveAddress && f.address != nil || t == releaseAddress && f.address == nil
+}
+
+func (f *front) planWait(plan *publish.Plan) {
+	if f.Running == nil {
+		return
+	}
+	says, _ := f.describe(f.Running.Task)
+	wait := publish.Await("GCP to "+says, operationPatience, f.refresh).Persistently()
+	if f.Failed != nil && f.Failed.Task == f.Running.Task {
+		wait = wait.Failing(f.Failed.Cause)
+	}
+	plan.Add(wait)
+}
+
+// refresh asks whether the running operation has ended. If GCP does not say, it has not.
+func (f *front) refresh(ctx context.Context) error {
+	if time.Since(f.polledAt) < pollInterval {
+		return nil
+	}
+	defer f.save()
+	f.polledAt = time.Now()
+	t := f.Running.Task
+	ended, failure, err := f.poll(ctx)
+	if ended {
+		err = f.reread(ctx, t)
+	}
+	if cloud.Is(err, cloud.Transient) {
+		return nil
+	}
+	if !ended || err != nil {
+		return err
+	}
+	started := f.started
+	if f.end(failure); failure != nil && started && !f.achieved(t) {
+		return f.excuse(t, failure)
+	}
+	return nil
+}
+
+// poll takes an operation that GCP no longer knows for one that ended long ago.
+func (f *front) poll(ctx context.Context) (ended bool, failure *cloud.Error, err error) {
+	op, err := find(ctx, f.operations+"get", f.getOperation, f.Running.Name)
+	if err != nil || op != nil && op.Status != "DONE" {
+		return false, nil, err
+	}
+	if op != nil && op.Error != nil && len(op.Error.Errors) > 0 {
+		_, permission := f.describe(f.Running.Task)
+		failure = verdict(permission, int(op.HttpErrorStatusCode), op.Error.Errors[0].Code, op.Error.Errors[0].Message)
+		failure.RequestID = op.Name
+	}
+	return true, failure, nil
+}
+
+func (f *front) end(failure *cloud.Error) {
+	if f.Failed = nil; failure != nil {
+		f.Failed = &failedOperation{Task: f.Running.Task, Cause: failure}
+	}
+	f.Unlabelled = f.Unlabelled && !f.doing(labelRule)
+	f.Running, f.started = nil, false
+}
+
+// readOperations follows up the operation that we remember. If in doubt, it also
+// asks for any that a lost reply or a crash has kept us from remembering.
+func (f *front) readOperations(ctx context.Context, inDoubt bool) error {
+	if f.Running != nil {
+		ended, failure, err := f.poll(ctx)
+		if !ended {
+			return err
+		}
+		f.end(failure)
+	}
+	for page := ""; inDoubt; inDoubt = page != "" {
+		list, err := call(ctx, f.operations+"list", func(ctx context.Context) (*compute.OperationList, error) { return f.listUnfinished(ctx, page) })
+		if err != nil {
+			return err
+		}
+		for _, op := range list.Items {
+			if t := f.taskOf(op); t != "" && op.Status != "DONE" {
+				f.Running = &operation{Name: op.Name, Task: t}
+				return nil
+			}
+		}
+		page = list.NextPageToken
+	}
+	return nil
+}

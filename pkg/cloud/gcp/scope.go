@@ -1,0 +1,124 @@
+package gcp
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/api/compute/v1"
+)
+
+// scope is Compute Engine's calls for one region, or their global twins.
+//
+// It holds functions rather than the client, which lets the linker drop the
+// client's many hundreds of other operations.
+type scope struct {
+	// path is how links to its resources begin.
+	path string
+	// These are how the permissions for each kind of resource begin.
+	rules, addresses, operations, targets string
+
+	getRule        func(ctx context.Context, name string) (*compute.ForwardingRule, error)
+	insertRule     func(ctx context.Context, requestID string, rule *compute.ForwardingRule) (*compute.Operation, error)
+	deleteRule     func(ctx context.Context, requestID, name string) (*compute.Operation, error)
+	labelRule      func(ctx context.Context, rule *compute.ForwardingRule, labels map[string]string) (*compute.Operation, error)
+	getAddress     func(ctx context.Context, name string) (*compute.Address, error)
+	insertAddress  func(ctx context.Context, requestID string, address *compute.Address) (*compute.Operation, error)
+	deleteAddress  func(ctx context.Context, requestID, name string) (*compute.Operation, error)
+	getOperation   func(ctx context.Context, name string) (*compute.Operation, error)
+	listUnfinished func(ctx context.Context, page string) (*compute.OperationList, error)
+	// getTarget returns the link of a target pool, or of a target TCP proxy.
+	getTarget func(ctx context.Context, name string) (*string, error)
+}
+
+const unfinished = "status != DONE"
+
+func regionalScope(s *compute.Service, project, region string) scope {
+	return scope{
+		path:  "projects/" + project + "/regions/" + region,
+		rules: "compute.forwardingRules.", addresses: "compute.addresses.", operations: "compute.regionOperations.", targets: "compute.targetPools.",
+		getRule: func(ctx context.Context, name string) (*compute.ForwardingRule, error) {
+			return s.ForwardingRules.Get(project, region, name).Context(ctx).Do()
+		},
+		insertRule: func(ctx context.Context, id string, rule *compute.ForwardingRule) (*compute.Operation, error) {
+			return s.ForwardingRules.Insert(project, region, rule).RequestId(id).Context(ctx).Do()
+		},
+		deleteRule: func(ctx context.Context, id, name string) (*compute.Operation, error) {
+			return s.ForwardingRules.Delete(project, region, name).RequestId(id).Context(ctx).Do()
+		},
+		labelRule: func(ctx context.Context, rule *compute.ForwardingRule, labels map[string]string) (*compute.Operation, error) {
+			return s.ForwardingRules.SetLabels(project, region, rule.Name, &compute.RegionSetLabelsRequest{Labels: labels, LabelFingerprint: rule.LabelFingerprint}).Context(ctx).Do()
+		},
+		getAddress: func(ctx context.Context, name string) (*compute.Address, error) {
+			return s.Addresses.Get(project, region, name).Context(ctx).Do()
+		},
+		insertAddress: func(ctx context.Context, id string, address *compute.Address) (*compute.Operation, error) {
+			return s.Addresses.Insert(project, region, address).RequestId(id).Context(ctx).Do()
+		},
+		deleteAddress: func(ctx context.Context, id, name string) (*compute.Operation, error) {
+			return s.Addresses.Delete(project, region, name).RequestId(id).Context(ctx).Do()
+		},
+		getOperation: func(ctx context.Context, name string) (*compute.Operation, error) {
+			return s.RegionOperations.Get(project, region, name).Context(ctx).Do()
+		},
+		listUnfinished: func(ctx context.Context, page string) (*compute.OperationList, error) {
+			return s.RegionOperations.List(project, region).Filter(unfinished).PageToken(page).Context(ctx).Do()
+		},
+		getTarget: func(ctx context.Context, name string) (*string, error) {
+			pool, err := s.TargetPools.Get(project, region, name).Context(ctx).Do()
+			if err != nil {
+				return nil, err
+			}
+			return &pool.SelfLink, nil
+		},
+	}
+}
+
+func globalScope(s *compute.Service, project string) scope {
+	return scope{
+		path:  "projects/" + project + "/global",
+		rules: "compute.globalForwardingRules.", addresses: "compute.globalAddresses.", operations: "compute.globalOperations.", targets: "compute.targetTcpProxies.",
+		getRule: func(ctx context.Context, name string) (*compute.ForwardingRule, error) {
+			return s.GlobalForwardingRules.Get(project, name).Context(ctx).Do()
+		},
+		insertRule: func(ctx context.Context, id string, rule *compute.ForwardingRule) (*compute.Operation, error) {
+			return s.GlobalForwardingRules.Insert(project, rule).RequestId(id).Context(ctx).Do()
+		},
+		deleteRule: func(ctx context.Context, id, name string) (*compute.Operation, error) {
+			return s.GlobalForwardingRules.Delete(project, name).RequestId(id).Context(ctx).Do()
+		},
+		labelRule: func(ctx context.Context, rule *compute.ForwardingRule, labels map[string]string) (*compute.Operation, error) {
+			return s.GlobalForwardingRules.SetLabels(project, rule.Name, &compute.GlobalSetLabelsRequest{Labels: labels, LabelFingerprint: rule.LabelFingerprint}).Context(ctx).Do()
+		},
+		getAddress: func(ctx context.Context, name string) (*compute.Address, error) {
+			return s.GlobalAddresses.Get(project, name).Context(ctx).Do()
+		},
+		insertAddress: func(ctx context.Context, id string, address *compute.Address) (*compute.Operation, error) {
+			return s.GlobalAddresses.Insert(project, address).RequestId(id).Context(ctx).Do()
+		},
+		deleteAddress: func(ctx context.Context, id, name string) (*compute.Operation, error) {
+			return s.GlobalAddresses.Delete(project, name).RequestId(id).Context(ctx).Do()
+		},
+		getOperation: func(ctx context.Context, name string) (*compute.Operation, error) {
+			return s.GlobalOperations.Get(project, name).Context(ctx).Do()
+		},
+		listUnfinished: func(ctx context.Context, page string) (*compute.OperationList, error) {
+			return s.GlobalOperations.List(project).Filter(unfinished).PageToken(page).Context(ctx).Do()
+		},
+		getTarget: func(ctx context.Context, name string) (*string, error) {
+			proxy, err := s.TargetTcpProxies.Get(project, name).Context(ctx).Do()
+			if err != nil {
+				return nil, err
+			}
+			return &proxy.SelfLink, nil
+		},
+	}
+}
+
+func (s scope) findRule(ctx context.Context, name string) (*compute.ForwardingRule, error) {
+	return find(ctx, s.rules+"get", s.getRule, name)
+}
+
+// links reports whether a link, whatever its host and API version, leads to the named resource in this scope.
+func (s scope) links(link, collection, name string) bool {
+	return strings.HasSuffix("/"+link, "/"+s.path+"/"+collection+"/"+name)
+}
