@@ -63,9 +63,13 @@ func New(options Options) *Cluster {
 // lock also lands the operations that have run their time, so that the caller sees the present.
 func (c *Cluster) lock() (unlock func()) {
 	c.mu.Lock()
+	c.catchUp()
+	return c.mu.Unlock
+}
+
+func (c *Cluster) catchUp() {
 	c.now = time.Now()
 	c.finishOperations()
-	return c.mu.Unlock
 }
 
 // Calls is the log of API calls, and the place to inject faults.

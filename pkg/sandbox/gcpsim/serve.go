@@ -100,13 +100,14 @@ func (r *request) run() ([]byte, *apiError) {
 // pause lets others use the cluster for a while, or until the client leaves.
 func (r *request) pause(d time.Duration) {
 	r.cluster.mu.Unlock()
-	defer r.cluster.lock() // The unlock that run deferred serves for this lock too.
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 	case <-r.Context().Done():
 	}
+	r.cluster.mu.Lock()
+	r.cluster.catchUp()
 }
 
 func (r *request) decode(into any) *apiError {
