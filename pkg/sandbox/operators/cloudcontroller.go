@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ const (
 	awsTypeAnnotation        = "service.beta.kubernetes.io/aws-load-balancer-type"
 	awsIdleTimeoutAnnotation = "service.beta.kubernetes.io/aws-load-balancer-connection-idle-timeout"
 	gcpTypeAnnotation        = "cloud.google.com/load-balancer-type"
+	gkeTypeAnnotation        = "networking.gke.io/load-balancer-type"
 )
 
 // serviceSync is the cloud controller's memory of a Service.
@@ -157,7 +159,7 @@ func (p *pass) balancerOf(service *corev1.Service) sim.ServiceBalancer {
 
 func (p *pass) isInternal(service *corev1.Service) bool {
 	if p.platform() == configv1.GCPPlatformType {
-		return strings.EqualFold(service.Annotations[gcpTypeAnnotation], "Internal")
+		return strings.EqualFold(cmp.Or(service.Annotations[gkeTypeAnnotation], service.Annotations[gcpTypeAnnotation]), "Internal")
 	}
 	value := service.Annotations[awsInternalAnnotation]
 	return value != "" && value != "false"

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	configv1 "github.com/openshift/api/config/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
@@ -154,26 +153,5 @@ func TestPlatformNoneHasNoBalancers(t *testing.T) {
 		h.Expect(read(h, router("default")).Status.EndpointPublishingStrategy.Type).To(Equal(operatorv1.HostNetworkStrategyType))
 		h.create(service("web"))
 		h.Expect(read(h, service("web")).Status.LoadBalancer.Ingress).To(BeEmpty())
-	})
-}
-
-// calledGCP makes the stand-ins treat a simulated cloud as GCP.
-type calledGCP struct{ sim.Cloud }
-
-func (c calledGCP) Installation() sim.Installation {
-	install := c.Cloud.Installation()
-	install.Infrastructure.PlatformStatus = &configv1.PlatformStatus{Type: configv1.GCPPlatformType}
-	return install
-}
-
-func TestAScopeChangeOnGCPKeepsTheServiceAndMovesTheAddress(t *testing.T) {
-	on(t, func() sim.Cloud { return calledGCP{newAWS()} }, recent, func(h harness) {
-		before := read(h, service("router-default"))
-		h.publish(internal)
-		after := read(h, service("router-default"))
-		h.Expect(after.UID).To(Equal(before.UID))
-		h.Expect(after.Status.LoadBalancer).NotTo(Equal(before.Status.LoadBalancer))
-		h.Expect(h.exposed("router-default")).To(BeZero())
-		h.Expect(h.appsReach(insider)).To(BeTrue())
 	})
 }

@@ -137,7 +137,7 @@ func (o *Operators) seedConfig(ctx context.Context) error {
 func (o *Operators) seedDefaultRouter(ctx context.Context) error {
 	router := newDefaultRouter()
 	router.Finalizers = []string{routerFinalizer}
-	if installedPrivate := o.cloud != nil && o.install.DNS.PublicZone == nil; installedPrivate {
+	if installedPrivate := o.install.DNS.PrivateZone != nil && o.install.DNS.PublicZone == nil; installedPrivate {
 		router.Spec.EndpointPublishingStrategy = &operatorv1.EndpointPublishingStrategy{
 			Type:         operatorv1.LoadBalancerServiceStrategyType,
 			LoadBalancer: &operatorv1.LoadBalancerStrategy{Scope: operatorv1.InternalLoadBalancer},
