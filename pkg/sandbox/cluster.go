@@ -55,6 +55,9 @@ func (s *Sandbox) startCloud(ctx context.Context) error {
 	s.progress("simulating %s, in the installer's %s layout", s.options.Platform, s.options.Layout)
 	s.Cloud = platform.newCloud(s.options)
 	url, err := s.serve(ctx, s.Cloud)
+	if issuer, ok := s.Cloud.(tokenIssuer); ok {
+		issuer.SetAuthURL(url)
+	}
 	s.serverEnv = platform.serverEnv(s.options, url)
 	return err
 }
@@ -68,14 +71,13 @@ func (s *Sandbox) clusterFlags() []string {
 		return []string{"--openshift=false"}
 	}
 	install := s.Cloud.Installation()
-	return []string{
+	return append(platforms[s.options.Platform].location(install.Infrastructure.PlatformStatus),
 		"--openshift=false",
-		"--platform=" + s.options.Platform,
-		"--region=" + platforms[s.options.Platform].region(install.Infrastructure.PlatformStatus),
-		"--domain=" + install.DNS.BaseDomain,
-		"--public-zone=" + install.DNS.PublicZone.ID,
-		"--private-zone=" + install.DNS.PrivateZone.ID,
-	}
+		"--platform="+s.options.Platform,
+		"--domain="+install.DNS.BaseDomain,
+		"--public-zone="+install.DNS.PublicZone.ID,
+		"--private-zone="+install.DNS.PrivateZone.ID,
+	)
 }
 
 func (s *Sandbox) installCRDs(ctx context.Context) (err error) {

@@ -25,8 +25,16 @@ const (
 	strategy = "publishingstrategies/publishingstrategy"
 )
 
-// openingCall is, for each platform, a cloud call that comes midway through making the API public.
-var openingCall = map[string]string{sandbox.AWS: "CreateListener"}
+// openingCall is a cloud call without which the API cannot be made public.
+func openingCall(options sandbox.Options) string {
+	switch {
+	case options.Platform != sandbox.GCP:
+		return "CreateListener"
+	case options.Layout == sim.ClusterAPI:
+		return "globalForwardingRules.insert"
+	}
+	return "forwardingRules.insert"
+}
 
 type demo struct {
 	cluster *sandbox.Sandbox
@@ -124,7 +132,7 @@ func (d *demo) refusedWrite(ctx context.Context) error {
 }
 
 func (d *demo) failedWrite(ctx context.Context) error {
-	calls, operation := d.cluster.Cloud.Calls(), openingCall[d.options.Platform]
+	calls, operation := d.cluster.Cloud.Calls(), openingCall(d.options)
 	before := d.cluster.Cloud.Inventory()
 	d.note("From now on the cloud denies %s.", operation)
 	if err := calls.AddRule(sim.Rule{Operation: operation, Fault: sim.Deny}); err != nil {
