@@ -4,6 +4,7 @@
 package inprocess
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,6 +21,7 @@ import (
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/gcpsim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/world"
@@ -53,6 +55,12 @@ type Options struct {
 func AWS(options awssim.Options) func() sim.Cloud {
 	options.Timings = sim.RealTimings
 	return func() sim.Cloud { return awssim.New(options) }
+}
+
+// GCP returns a Cloud option with real timings, unless the options have their own.
+func GCP(options gcpsim.Options) func() sim.Cloud {
+	options.Timings = cmp.Or(options.Timings, sim.RealTimings)
+	return func() sim.Cloud { return gcpsim.New(options) }
 }
 
 // Cluster is a world with a server in it. Its methods from Replica go to the replica started last.
