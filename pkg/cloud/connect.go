@@ -67,11 +67,16 @@ type settings struct {
 
 // For returns the Connector for one write or one repair. It connects on first use, and once.
 func (c *Connections) For(facts cluster.Facts) Connector {
-	var mu sync.Mutex
+	// Not a mutex: a caller with little time must not wait out one with more.
+	turn := make(chan struct{}, 1)
 	var provider Provider
 	return func(ctx context.Context) (_ Provider, err error) {
-		mu.Lock()
-		defer mu.Unlock()
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return nil, fmt.Errorf("read the cloud credentials: %w", ctx.Err())
+		}
 		if provider == nil {
 			provider, err = c.connect(ctx, facts)
 		}
