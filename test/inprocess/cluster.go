@@ -25,6 +25,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/world"
+	"github.com/cloud-ingress/apiserver/registry/commit"
 )
 
 // Domain is the simulated cluster's domain.
@@ -49,6 +50,10 @@ type Options struct {
 	Facts         func(sim.Installation) cluster.Facts
 	Authorizer    authorizer.UnconditionalAuthorizer
 	RequiredCIDRs []string
+	// NoRepair starts replicas without their background work.
+	NoRepair bool
+	// Configure may change each replica's configuration.
+	Configure func(*commit.Config)
 }
 
 // AWS returns a Cloud option with real timings.

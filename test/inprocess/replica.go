@@ -33,31 +33,50 @@ type Replica struct {
 	Registry *registry.Registry
 	// StopRepair ends the replica's background work.
 	StopRepair context.CancelFunc
+	// DeliverHeld lets the replica's writes to the cluster that met sim.Hang arrive after all.
+	DeliverHeld func() []error
+
+	cluster *Cluster
+	process *process
 }
 
 // StartReplica adds a server, which repairs too, and makes it the one that the Cluster's requests go to.
 func (c *Cluster) StartReplica() *Replica {
 	c.T.Helper()
-	host := c.World.Cluster.Through(c.HostCalls)
+	wire, p := c.World.Cluster.Through(c.HostCalls), &process{inFlight: map[*context.CancelFunc]bool{}}
+	host := hostLink{wire, p}
 	facts := cluster.FromOpenShift(host)
 	if c.options.Facts != nil {
 		facts = cluster.Fixed(c.options.Facts(c.Cloud.Installation()))
 	}
-	served, err := registry.New(commit.Config{
+	config := commit.Config{
 		Client: host, Facts: facts, Authorizer: c.options.Authorizer, Events: &c.events,
-		Connections: &cloud.Connections{Client: host, Namespace: v1alpha1.DefaultNamespace, Platforms: platforms.All(), Transport: sim.Transport(c.Cloud)},
+		Connections: &cloud.Connections{Client: host, Namespace: v1alpha1.DefaultNamespace, Platforms: platforms.All(), Transport: cloudLink{sim.Transport(c.Cloud), p}},
 		Lock:        publish.NewLock(host, client.ObjectKey{Namespace: v1alpha1.DefaultNamespace, Name: "write"}, string(uuid.NewUUID())),
 		Budget:      Budget, Namespace: v1alpha1.DefaultNamespace,
-	}, c.options.RequiredCIDRs)
+	}
+	if c.options.Configure != nil {
+		c.options.Configure(&config)
+	}
+	served, err := registry.New(config, c.options.RequiredCIDRs)
 	if err != nil {
 		c.T.Fatalf("start a replica: %v", err)
 	}
+	c.Replica = &Replica{Registry: served, StopRepair: func() {}, DeliverHeld: wire.DeliverHeld, cluster: c, process: p}
+	if !c.options.NoRepair {
+		c.StartRepair()
+	}
+	return c.Replica
+}
+
+// StartRepair begins the background work anew, after StopRepair or with Options.NoRepair.
+func (r *Replica) StartRepair() {
+	c := r.cluster
 	ctx, stop := context.WithCancel(c.ctx)
-	repairer := publish.NewRepairer(served.Engine, Resync)
+	r.StopRepair = stop
+	repairer := publish.NewRepairer(r.Registry.Engine, Resync)
 	c.running.Go(func() { repairer.Run(ctx) })
 	c.running.Go(func() { endpoint.Watch(ctx, c.World.Cluster, c.options.Facts == nil, repairer.Poke) })
-	c.Replica = &Replica{Registry: served, StopRepair: stop}
-	return c.Replica
 }
 
 // Events lists the server's Events so far, each as "<reason>: <message>".
