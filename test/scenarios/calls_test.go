@@ -1,0 +1,81 @@
+package scenarios_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	. "github.com/cloud-ingress/apiserver/test/inprocess"
+)
+
+// callsOf returns the cloud calls of one write, with repair stopped so that it adds none.
+func callsOf(g *WithT, c *Cluster, write func() Reply) []sim.Call {
+	c.StopRepair()
+	Sleep(time.Minute)
+	c.Cloud.Calls().Reset()
+	c.Cloud.Calls().SetLatency(100 * time.Millisecond)
+	g.Expect(write()).To(answer(200))
+	return c.Cloud.Calls().Log()
+}
+
+func TestRoundTripsDoNotGrowWithTheAccount(t *testing.T) {
+	counts := map[int][]int{}
+	for _, balancers := range []int{0, 200, 2000} {
+		scenario(t, Options{}, func(g *WithT, c *Cluster) {
+			account(c).AddClutter(balancers, 15*balancers)
+			c.Publish(Scheme("rh-api", AdminRange))
+			closing := callsOf(g, c, func() Reply { return c.Apply(Strategy(private)) })
+			g.Expect(closing[len(closing)-1].Operation).To(Equal("DeleteLoadBalancer"))
+			g.Expect(sim.RoundTripsInSeries(closing)).To(Equal(4))
+			opening := callsOf(g, c, func() Reply { return c.Apply(Strategy(public)) })
+			g.Expect(sim.RoundTripsInSeries(opening)).To(BeNumerically("<=", 7))
+			counts[balancers] = []int{len(closing), len(opening)}
+		})
+	}
+	NewWithT(t).Expect(counts).To(HaveEach(counts[0]))
+}
+
+func TestTheAdminRecordsFollowTheAddressInThreeRoundTrips(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		calls := callsOf(g, c, func() Reply { return c.Apply(Scheme("rh-api", AdminRange)) })
+		for calls[0].Service == "route53" {
+			calls = calls[1:]
+		}
+		g.Expect(sim.RoundTripsInSeries(calls)).To(Equal(3))
+	})
+}
+
+func TestAtRestTheCloudIsOnlyRead(t *testing.T) {
+	inBothLayouts(t, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		c.Publish(Strategy(public, DefaultRouter(private)))
+		Sleep(2 * Resync)
+		c.Cloud.Calls().Reset()
+		version := c.World.Cluster.Version()
+		Sleep(time.Hour)
+		g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
+		g.Expect(len(c.Cloud.Calls().Log())).To(BeNumerically("~", 10*60, 2*60))
+		g.Expect(c.World.Cluster.Version()).To(Equal(version), "nothing in the cluster is written either")
+	})
+}
+
+func TestReadsAndWritesThatChangeNoGoalNeverCallTheCloud(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		c.Publish(Strategy(private))
+		Sleep(5 * time.Second)
+		c.Cloud.Calls().Reset()
+		relabelled := Strategy(" Internal ")
+		relabelled.Labels = map[string]string{"hive.openshift.io/managed": "true"}
+		g.Expect(c.Publish(relabelled).GetGeneration()).To(BeEquivalentTo(2))
+		c.Publish(Scheme("RH-API.", " 192.0.2.0/24", AdminRange))
+		Sleep(5 * time.Second)
+		g.Expect(c.Cloud.Calls().Log()).To(BeEmpty())
+
+		version := c.World.Cluster.Version()
+		c.Publish(relabelled)
+		g.Expect(c.World.Cluster.Version()).To(Equal(version), "an unchanged apply does not even take the lock")
+	})
+}

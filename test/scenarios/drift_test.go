@@ -1,0 +1,186 @@
+package scenarios_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-base/metrics/legacyregistry"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/router/openshift"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	. "github.com/cloud-ingress/apiserver/test/inprocess"
+)
+
+type drift struct {
+	api      v1alpha1.Listening
+	endpoint string
+	cause    func(*Cluster) error
+	mended   func(*Cluster) bool
+	// takes is how long the cloud needs after the repair.
+	takes time.Duration
+}
+
+func apiIsOpen(c *Cluster) bool { return c.Reaches(Internet, "api") }
+
+func adminIsRight(c *Cluster) bool { return c.Reaches(Bastion, "rh-api") && !c.Reaches(Internet, "rh-api") }
+
+func isExposed(c *Cluster, backend string) bool {
+	for _, verdict := range c.Cloud.Exposed(Internet) {
+		if verdict.Backend == backend {
+			return true
+		}
+	}
+	return false
+}
+
+var drifts = map[string]drift{
+	"the public balancer is deleted": {
+		api: public, endpoint: "api", mended: apiIsOpen, takes: 6 * time.Minute,
+		cause: func(c *Cluster) error { return account(c).Console().DeleteBalancer(publicBalancer) },
+	},
+	"the public balancer is recreated": {
+		api: private, endpoint: "api", mended: func(c *Cluster) bool { return !isExposed(c, sim.APIBackend) },
+		cause: func(c *Cluster) error { return account(c).Console().RecreateExternal(true) },
+	},
+	"the API's record is changed": {
+		api: public, endpoint: "api", mended: apiIsOpen,
+		cause: func(c *Cluster) error {
+			return account(c).Console().PointRecord(awssim.PublicZone, "api."+Domain, internalBalancer)
+		},
+	},
+	"the admin record is deleted": {
+		api: private, endpoint: "admin/rh-api", mended: adminIsRight,
+		cause: func(c *Cluster) error { return account(c).Console().DeleteRecord(awssim.PublicZone, "rh-api."+Domain) },
+	},
+	"the admin balancer is deleted in the console": {
+		api: private, endpoint: "admin/rh-api", mended: adminIsRight, takes: 2 * time.Second,
+		cause: func(c *Cluster) error { return account(c).Console().DeleteBalancer("openshift-kube-apiserver/rh-api") },
+	},
+	"the admin Service loses its allow-list and its labels": {
+		api: private, endpoint: "admin/rh-api", mended: adminIsRight,
+		cause: func(c *Cluster) error {
+			return cluster.Patch(c.T.Context(), c.World.Cluster, adminService(c, "rh-api"), func(service *corev1.Service) error {
+				service.Labels, service.Spec.LoadBalancerSourceRanges = nil, nil
+				return nil
+			})
+		},
+	},
+	"the admin Service is deleted": {
+		api: private, endpoint: "admin/rh-api", mended: adminIsRight,
+		cause: func(c *Cluster) error { return c.World.Cluster.Delete(c.T.Context(), adminService(c, "rh-api")) },
+	},
+	"the router is made public": {
+		api: private, endpoint: "ingress/default", mended: func(c *Cluster) bool { return !isExposed(c, "openshift-ingress/router-default") },
+		cause: func(c *Cluster) error {
+			router, err := cluster.Find[operatorv1.IngressController](c.T.Context(), c.World.Cluster, openshift.OperatorNamespace, "default")
+			if err != nil {
+				return err
+			}
+			router.Spec.EndpointPublishingStrategy.LoadBalancer.Scope = operatorv1.ExternalLoadBalancer
+			return c.World.Cluster.Update(c.T.Context(), router)
+		},
+	},
+}
+
+// driftCount adds up the metric for one endpoint, over all tests so far.
+func driftCount(g *WithT, endpoint string) (count float64) {
+	families, err := legacyregistry.DefaultGatherer.Gather()
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			if family.GetName() == "cloud_ingress_drift_total" && metric.GetLabel()[0].GetValue() == endpoint {
+				count += metric.GetCounter().GetValue()
+			}
+		}
+	}
+	return count
+}
+
+func TestDriftIsMendedWithinOneResync(t *testing.T) {
+	for name, d := range drifts {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, Options{}, func(g *WithT, c *Cluster) {
+				c.Publish(Scheme("rh-api", AdminRange))
+				c.Publish(Strategy(d.api, DefaultRouter(private)))
+				Sleep(time.Second)
+				counted := driftCount(g, d.endpoint)
+				g.Expect(d.cause(c)).To(Succeed())
+				Sleep(Resync + d.takes)
+				g.Expect(d.mended(c)).To(BeTrue())
+				g.Expect(c.Events()).To(ContainElements(HavePrefix("Drifted: "+d.endpoint), HavePrefix("Repaired")))
+				g.Expect(driftCount(g, d.endpoint)).To(Equal(counted + 1))
+				c.WaitReady(Scheme("rh-api"))
+				c.WaitReady(Strategy(d.api))
+			})
+		})
+	}
+}
+
+func TestPausedDriftIsReportedAndLeft(t *testing.T) {
+	for name, d := range drifts {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, Options{}, func(g *WithT, c *Cluster) {
+				objects := []v1alpha1.Object{Scheme("rh-api", AdminRange), Strategy(d.api, DefaultRouter(private))}
+				for _, object := range objects {
+					c.Publish(Annotated(object, v1alpha1.AnnotationPaused, "true"))
+				}
+				Sleep(time.Minute)
+				c.Cloud.Calls().Reset()
+				g.Expect(d.cause(c)).To(Succeed())
+				Sleep(5 * Resync)
+				g.Expect(d.mended(c)).To(BeFalse())
+				g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
+				g.Expect(c.Events()).To(ContainElement(HavePrefix("Drifted: " + d.endpoint)))
+				g.Expect([]string{condition(c, objects[0], v1alpha1.ConditionDegraded).Reason, condition(c, objects[1], v1alpha1.ConditionDegraded).Reason}).
+					To(ConsistOf("Drifted", "AsExpected"))
+
+				for _, object := range objects {
+					c.Publish(Annotated(object, v1alpha1.AnnotationPaused, "false"))
+				}
+				g.Expect(d.mended(c)).To(BeTrue())
+			})
+		})
+	}
+}
+
+func TestAFailedWriteDoesNotOpenWhatAPausedObjectLeftClosed(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(Annotated(Strategy(public), v1alpha1.AnnotationPaused, "true"))
+		g.Expect(account(c).Console().DeleteBalancer(publicBalancer)).To(Succeed())
+		inject(c, "ChangeResourceRecordSets", sim.Deny)
+		g.Expect(c.Apply(Annotated(Strategy(private), v1alpha1.AnnotationPaused, "true"))).To(answer(502))
+		c.Cloud.Calls().ClearRules()
+		Sleep(10 * time.Minute)
+		g.Expect(isExposed(c, sim.APIBackend)).To(BeFalse())
+	})
+}
+
+func TestRepairBacksOffAndStarvesNoWriter(t *testing.T) {
+	for _, fault := range []sim.Fault{sim.Deny, sim.Hang} {
+		t.Run(string(fault), func(t *testing.T) {
+			scenario(t, Options{}, func(g *WithT, c *Cluster) {
+				c.Publish(Strategy(private))
+				g.Expect(account(c).Console().RecreateExternal(true)).To(Succeed())
+				inject(c, "DeleteLoadBalancer", fault)
+				for i := range 200 {
+					g.Expect(c.Apply(Annotated(Strategy(private), "round", string(rune('a'+i%2))))).To(answer(200))
+					Sleep(3 * time.Second)
+				}
+				g.Expect(condition(c, Strategy(private), v1alpha1.ConditionDegraded).Message).To(ContainSubstring("DeleteLoadBalancer"))
+
+				c.Cloud.Calls().Reset()
+				Sleep(10 * time.Minute)
+				g.Expect(len(c.Cloud.Calls().Writes())).To(BeNumerically("<=", 25), "at most two attempts in each resync")
+				c.Cloud.Calls().ClearRules()
+				Sleep(Resync + 15*time.Second)
+				g.Expect(isExposed(c, sim.APIBackend)).To(BeFalse())
+			})
+		})
+	}
+}
