@@ -28,7 +28,9 @@ type drift struct {
 
 func apiIsOpen(c *Cluster) bool { return c.Reaches(Internet, "api") }
 
-func adminIsRight(c *Cluster) bool { return c.Reaches(Bastion, "rh-api") && !c.Reaches(Internet, "rh-api") }
+func adminIsRight(c *Cluster) bool {
+	return c.Reaches(Bastion, "rh-api") && !c.Reaches(Internet, "rh-api")
+}
 
 func isExposed(c *Cluster, backend string) bool {
 	for _, verdict := range c.Cloud.Exposed(Internet) {

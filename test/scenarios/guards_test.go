@@ -30,7 +30,9 @@ var (
 	responder = As("sre")
 )
 
-func held[T v1alpha1.Object](object T) T { return Annotated(object, v1alpha1.AnnotationHold, "incident 42") }
+func held[T v1alpha1.Object](object T) T {
+	return Annotated(object, v1alpha1.AnnotationHold, "incident 42")
+}
 
 func TestAResponderClosesAndCannotOpen(t *testing.T) {
 	scenario(t, delegated, func(g *WithT, c *Cluster) {
