@@ -71,11 +71,16 @@ func (l *Lock) acquire(ctx context.Context) (*tenure, error) {
 	case <-ctx.Done():
 		return nil, ErrBusy
 	}
-	l.standBack(ctx)
+	if time.Since(l.releasedAt) < pollEvery && time.Since(l.streakSince) > longestStreak {
+		sleep(ctx, 2*pollEvery)
+	}
 	cause := ErrBusy
 	for ctx.Err() == nil {
 		t, err := l.take(ctx)
 		if err == nil {
+			if time.Since(l.releasedAt) >= 2*pollEvery {
+				l.streakSince = time.Now()
+			}
 			return t, nil
 		}
 		if ctx.Err() == nil {
@@ -102,17 +107,6 @@ func (l *Lock) tryAcquire(ctx context.Context) (*tenure, error) {
 		<-l.turn
 	}
 	return t, err
-}
-
-func (l *Lock) standBack(ctx context.Context) {
-	switch {
-	case time.Since(l.releasedAt) > 2*pollEvery:
-	case time.Since(l.streakSince) > longestStreak:
-		sleep(ctx, 2*pollEvery)
-	default:
-		return
-	}
-	l.streakSince = time.Now()
 }
 
 // take makes one attempt. It skips the read if our last sight of the Lease had it free.

@@ -25,6 +25,8 @@ type patient struct {
 	target
 	// paused endpoints are reported on and not mended.
 	paused bool
+	// overdue goals have changed by the clock, which is no drift.
+	overdue bool
 }
 
 // patients lists every endpoint that is claimed or dirty, with the goal that holds for it.
@@ -33,7 +35,7 @@ func patients(l *ledger, objects []Object) map[Key]patient {
 	for key, held := range holders(objects) {
 		t := l.target(key, held.object.Owner, held.Goal)
 		t.urgent = held.object.Held && held.Scope == v1alpha1.Internal
-		all[key] = patient{target: t, paused: held.object.Paused && !held.Overdue}
+		all[key] = patient{target: t, paused: held.object.Paused && !held.Overdue, overdue: held.Overdue}
 	}
 	for name, entry := range l.Dirty {
 		key := Key(name)
@@ -141,7 +143,7 @@ func (p *pass) mend(t *Txn) error {
 	// One endpoint that keeps failing must not use up the time of the others.
 	slices.SortStableFunc(p.runs, func(a, b *run) int { return cmp.Compare(p.schedule.failures(a.key), p.schedule.failures(b.key)) })
 	for _, r := range p.runs {
-		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && p.schedule.noteDrift(r.key, steps) {
+		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && !p.patients[r.key].overdue && p.schedule.noteDrift(r.key, steps) {
 			t.Observer.Drifted(r.owner, r.key, steps)
 		}
 		if p.needsChange(r) && ctx.Err() == nil {
