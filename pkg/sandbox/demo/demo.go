@@ -13,6 +13,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/artifacts"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/gcpsim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 )
 
@@ -24,17 +25,6 @@ const (
 	scheme   = "apischemes/rh-api"
 	strategy = "publishingstrategies/publishingstrategy"
 )
-
-// openingCall is a cloud call without which the API cannot be made public.
-func openingCall(options sandbox.Options) string {
-	switch {
-	case options.Platform != sandbox.GCP:
-		return "CreateListener"
-	case options.Layout == sim.ClusterAPI:
-		return "globalForwardingRules.insert"
-	}
-	return "forwardingRules.insert"
-}
 
 type demo struct {
 	cluster *sandbox.Sandbox
@@ -132,14 +122,13 @@ func (d *demo) refusedWrite(ctx context.Context) error {
 }
 
 func (d *demo) failedWrite(ctx context.Context) error {
-	calls, operation := d.cluster.Cloud.Calls(), openingCall(d.options)
 	before := d.cluster.Cloud.Inventory()
-	d.note("From now on the cloud denies %s.", operation)
-	if err := calls.AddRule(sim.Rule{Operation: operation, Fault: sim.Deny}); err != nil {
+	cause, err := d.breakOpening()
+	if err != nil {
 		return err
 	}
-	defer calls.ClearRules()
-	if err := d.refused(ctx, operation, "apply", "-f", publicFile); err != nil {
+	defer d.cluster.Cloud.Calls().ClearRules()
+	if err := d.refused(ctx, cause, "apply", "-f", publicFile); err != nil {
 		return err
 	}
 	if diff := cmp.Diff(before, d.cluster.Cloud.Inventory()); diff != "" {
@@ -151,6 +140,19 @@ func (d *demo) failedWrite(ctx context.Context) error {
 		return err
 	}
 	return expectText(output, "internal")
+}
+
+// breakOpening makes the cloud fail midway through making the API public, and returns what the refusal must name.
+func (d *demo) breakOpening() (cause string, err error) {
+	if gcp, ok := d.cluster.Cloud.(*gcpsim.Cluster); ok {
+		const code = "QUOTA_EXCEEDED"
+		d.note("The cloud will accept the new forwarding rule, and then end its operation with %s.", code)
+		gcp.FailNextOperation(code)
+		return code, nil
+	}
+	const operation = "CreateListener"
+	d.note("From now on the cloud denies %s.", operation)
+	return operation, d.cluster.Cloud.Calls().AddRule(sim.Rule{Operation: operation, Fault: sim.Deny})
 }
 
 func (d *demo) goPublic(ctx context.Context) error {
