@@ -40,7 +40,12 @@ type Error struct {
 	RequestID string
 	// Fix says what a person can do about it, if that is known.
 	Fix string
+	// unanswered is true if any attempt, not only the last, had no clear answer.
+	unanswered bool
 }
+
+// Unanswered reports whether the call may have taken effect all the same, or may yet.
+func (e *Error) Unanswered() bool { return e.unanswered }
 
 func (e *Error) Error() string {
 	text := e.Operation + " failed: "
@@ -111,6 +116,7 @@ func Call[T any](ctx context.Context, operation string, classify func(error) *Er
 			base = 100 * time.Millisecond
 			transients++
 		}
+		last.unanswered = transients > 0
 		if failure.Fault != Throttled && failure.Fault != Transient || transients == transientAttempts {
 			return reply, last
 		}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 )
@@ -26,6 +29,20 @@ type StepError struct {
 func (e *StepError) Error() string { return fmt.Sprintf("%s: could not %s: %v", e.Key, e.Step, e.Err) }
 func (e *StepError) Unwrap() error { return e.Err }
 
+// Unanswered reports whether a change that failed may have taken effect all the same, or may yet.
+func Unanswered(err error) bool {
+	var own interface{ Unanswered() bool }
+	var status apierrors.APIStatus
+	switch {
+	case errors.As(err, &own):
+		return own.Unanswered()
+	case errors.As(err, &status):
+		return status.Status().Code >= http.StatusInternalServerError
+	}
+	_, refused := errors.AsType[*Refusal](err)
+	return err != nil && !refused
+}
+
 // run takes one endpoint towards one goal.
 type run struct {
 	target
@@ -35,9 +52,11 @@ type run struct {
 	err      error
 
 	// done lists the changes made, and touched says whether any was even tried.
-	done     []string
-	touched  bool
-	warnings []string
+	done    []string
+	touched bool
+	// unanswered is true if the change that failed may yet take effect.
+	unanswered bool
+	warnings   []string
 	// outlasted is the wait that has used up its patience.
 	outlasted string
 	taken     map[string]int

@@ -137,6 +137,7 @@ func (t *Txn) change(ctx context.Context, r *run, step Step) {
 	}
 	r.touched = true
 	if r.take(ctx, step); r.err != nil {
+		r.unanswered = Unanswered(r.err)
 		t.ledger.doubt(r.key)
 		return
 	}

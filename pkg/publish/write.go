@@ -60,11 +60,16 @@ type Undone struct {
 	Cause error
 	// Left is what the undo could not finish.
 	Left []string
+	// Unanswered is true if the call that failed may yet take effect.
+	Unanswered bool
 }
 
 func (u *Undone) Error() string {
 	if len(u.Left) > 0 {
 		return fmt.Sprintf("%v. The spec is unchanged, but the undo has not finished and repair will continue it (%s)", u.Cause, strings.Join(u.Left, "; "))
+	}
+	if u.Unanswered {
+		return fmt.Sprintf("%v. The write was undone. That call got no answer: should it take effect late, repair will undo it too", u.Cause)
 	}
 	return fmt.Sprintf("%v. The write was undone, and nothing has changed", u.Cause)
 }
@@ -289,7 +294,7 @@ func (t *Txn) undo(w Write, tried []*run, cause error) error {
 	t.ledger.settle(runs)
 	t.ledger.Writing = nil
 	_, left := sumUp(runs)
-	undone := &Undone{Cause: cause, Left: left}
+	undone := &Undone{Cause: cause, Left: left, Unanswered: slices.ContainsFunc(tried, func(r *run) bool { return r.unanswered })}
 	t.record(w.Record, v1alpha1.OutcomeUndone, undone.Error())
 	return undone
 }

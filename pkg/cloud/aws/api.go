@@ -186,10 +186,10 @@ func (a *apiBalancers) planDelete(plan *publish.Plan, says string) error {
 func (a *apiBalancers) deletePublic(ctx context.Context) error {
 	defer a.save()
 	_, err := call(ctx, elbAction+"DeleteLoadBalancer", a.elb.DeleteLoadBalancer, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &a.public.ARN})
-	if !cloud.Is(err, cloud.Transient) {
+	if err = ignore(err, cloud.NotFound); !publish.Unanswered(err) {
 		a.memory.Deleting = nil
 	}
-	if err = ignore(err, cloud.NotFound); err == nil {
+	if err == nil {
 		a.memory.Created, a.memory.Deleted = nil, newEvent(a.public)
 		a.public, a.attributes = nil, nil
 	}
