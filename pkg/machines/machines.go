@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
@@ -24,6 +26,9 @@ import (
 
 // Namespace holds the Machines and their set.
 const Namespace = "openshift-machine-api"
+
+// fenceAnnotation is on a Machine for a moment only.
+const fenceAnnotation = v1alpha1.GroupName + "/fence"
 
 var (
 	// MachineKind is the kind of a Machine.
@@ -38,6 +43,8 @@ var (
 type Memory struct {
 	// Position is where the entry stood in its list. The set's operator minds the order.
 	Position *int `json:"position,omitempty"`
+	// Unanswered is true from just before the Machines are edited until each edit is known to have landed or failed.
+	Unanswered bool `json:"unanswered,omitempty"`
 }
 
 // ControlPlane is the Machines and their set, as observed.
@@ -46,11 +53,14 @@ type ControlPlane struct {
 	memory   *Memory
 	machines []*unstructured.Unstructured
 	set      *set
+	// unanswered is Memory.Unanswered without the edit that is only planned.
+	unanswered atomic.Bool
 }
 
 // Observe reads the Machines and the set. A cluster may have neither.
 func Observe(ctx context.Context, c client.Client, memory *Memory) (*ControlPlane, error) {
 	plane := &ControlPlane{client: c, memory: memory, set: &set{client: c}}
+	plane.unanswered.Store(memory.Unanswered)
 	var group errgroup.Group
 	group.Go(func() error { return plane.set.read(ctx) })
 	group.Go(func() error {
@@ -91,7 +101,9 @@ func (p *ControlPlane) Edits(entry *cloud.MachineEntry, listed bool) []publish.S
 	if listed {
 		says = fmt.Sprintf("list %s in the control plane Machines", entry.Name)
 	}
-	return append(p.set.hold(), publish.Change(says, func(ctx context.Context) error { return p.edit(ctx, wrong, entry, listed) }))
+	hold := p.set.hold()
+	p.memory.Unanswered = p.memory.Unanswered || len(hold) == 0
+	return append(hold, publish.Change(says, func(ctx context.Context) error { return p.edit(ctx, wrong, entry, listed) }))
 }
 
 // objects are the Machines, and then the set.
@@ -104,6 +116,7 @@ func (p *ControlPlane) objects() []*unstructured.Unstructured {
 
 // edit changes the set last. So once its status has caught up with that change, it has with the Machines too.
 func (p *ControlPlane) edit(ctx context.Context, objects []*unstructured.Unstructured, entry *cloud.MachineEntry, listed bool) error {
+	defer func() { p.memory.Unanswered = p.unanswered.Load() }()
 	var group errgroup.Group
 	var template *unstructured.Unstructured
 	for _, object := range objects {
@@ -141,6 +154,9 @@ func (p *ControlPlane) patch(ctx context.Context, object *unstructured.Unstructu
 		// What is gone needs no edit, and editing our copy takes it out of the plan.
 		return edit(object)
 	}
+	if publish.Unanswered(err) && object.GetKind() == MachineKind.Kind {
+		p.unanswered.Store(true)
+	}
 	if err != nil {
 		return fmt.Errorf("patch the %s %s: %w", object.GetKind(), object.GetName(), err)
 	}
@@ -149,7 +165,38 @@ func (p *ControlPlane) patch(ctx context.Context, object *unstructured.Unstructu
 
 // Release returns the steps that give the set its own strategy back. They
 // must follow the Edits. Stalled says that they should no longer hold up other work.
-func (p *ControlPlane) Release() (steps []publish.Step, stalled bool) { return p.set.release() }
+func (p *ControlPlane) Release() (steps []publish.Step, stalled bool) {
+	steps, stalled = p.set.release()
+	switch {
+	case len(steps) == 0:
+		p.unanswered.Store(false)
+		p.memory.Unanswered = false
+	case p.unanswered.Load():
+		steps = slices.Insert(steps, 0, publish.Change("make sure that no unanswered edit of a Machine can still arrive", p.fence).AfterCommit())
+	}
+	return steps, stalled
+}
+
+// fence moves each Machine's version on. An edit is tied to a version, and one that arrived after the release would roll a master.
+func (p *ControlPlane) fence(ctx context.Context) error {
+	mark := func(object *unstructured.Unstructured) error {
+		return unstructured.SetNestedField(object.Object, object.GetResourceVersion(), "metadata", "annotations", fenceAnnotation)
+	}
+	unmark := func(object *unstructured.Unstructured) error {
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", fenceAnnotation)
+		return nil
+	}
+	for _, machine := range p.machines {
+		for _, edit := range []func(*unstructured.Unstructured) error{mark, unmark} {
+			if err := cluster.Patch(ctx, p.client, machine, edit); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("patch the Machine %s: %w", machine.GetName(), err)
+			}
+		}
+	}
+	p.unanswered.Store(false)
+	p.memory.Unanswered = false
+	return nil
+}
 
 func pathOf(object *unstructured.Unstructured, entry *cloud.MachineEntry) []string {
 	path := []string{"spec", "providerSpec", "value", entry.List}
