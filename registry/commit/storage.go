@@ -89,9 +89,8 @@ func (s *publishingStorage) write(ctx context.Context, key string, out runtime.O
 	case err != nil || done:
 	case callOf(ctx).dryRun:
 		err = w.rehearse(ctx)
-	case w.isDeletion() && s.namespaceIsEnding(ctx, w.Old):
-		// The lock lives in that namespace too, and its end must change no exposure.
-		w.stored, err = w.store(ctx, w.New, w.Old)
+	case w.isDeletion():
+		err = w.delete(ctx, try)
 	default:
 		err = w.publishLocked(ctx, try)
 	}
@@ -172,7 +171,15 @@ func (w *Write) vetDeletion(ctx context.Context) error {
 	return w.kind.Publish(quiet, &Write{path: w.path, kind: w.kind, key: w.key, snapshot: w.snapshot, Old: w.Old})
 }
 
-func (s *publishingStorage) namespaceIsEnding(ctx context.Context, object v1alpha1.Object) bool {
-	namespace, err := cluster.Find[corev1.Namespace](ctx, s.path.Client, "", object.GetNamespace())
-	return err == nil && namespace != nil && namespace.DeletionTimestamp != nil
+// delete only drops the object if its namespace is ending: the lock lives there too, and that end must change no exposure.
+func (w *Write) delete(ctx context.Context, try attempt) error {
+	namespace, err := cluster.Find[corev1.Namespace](ctx, w.path.Client, "", w.Old.GetNamespace())
+	switch {
+	case err != nil:
+		return toStatus(fmt.Errorf("find out whether the namespace is being deleted: %w", err))
+	case namespace == nil || namespace.DeletionTimestamp == nil:
+		return w.publishLocked(ctx, try)
+	}
+	w.stored, err = w.store(ctx, w.New, w.Old)
+	return err
 }
