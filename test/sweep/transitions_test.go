@@ -1,0 +1,174 @@
+package sweep_test
+
+import (
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/gcpsim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	. "github.com/cloud-ingress/apiserver/test/inprocess"
+)
+
+const (
+	private = v1alpha1.Internal
+	public  = v1alpha1.External
+)
+
+// transition is one write to a settled cluster.
+type transition struct {
+	name    string
+	options Options
+	// given are published in turn. Then prepare runs.
+	given   []v1alpha1.Object
+	prepare func(*Cluster)
+	write   v1alpha1.Object
+	deletes bool
+
+	// opens and closes are exactly the probes whose answer the write changes.
+	opens, closes string
+	// touches matches all that the write may change, by its key in a state's things.
+	touches string
+	// interrupts is the name whose balancer is replaced, which may lead nowhere meanwhile.
+	interrupts string
+}
+
+func given(objects ...v1alpha1.Object) []v1alpha1.Object { return objects }
+
+func onAWS(layout sim.Layout) Options { return Options{Cloud: AWS(awssim.Options{Layout: layout})} }
+
+func onGCP(layout sim.Layout) Options { return Options{Cloud: GCP(gcpsim.Options{Layout: layout})} }
+
+func layouts() map[string]Options {
+	return map[string]Options{
+		"aws-terraform": onAWS(sim.Terraform), "aws-cluster-api": onAWS(sim.ClusterAPI),
+		"gcp-terraform": onGCP(sim.Terraform), "gcp-cluster-api": onGCP(sim.ClusterAPI),
+	}
+}
+
+func transitions() []transition {
+	var all []transition
+	for name, options := range layouts() {
+		all = append(all, apiTransitions(name, options)...)
+	}
+	all = append(all, transition{
+		name: "aws-cluster-api/public-without-blueprint", options: onAWS(sim.ClusterAPI),
+		given: given(Strategy(private)), prepare: forgetLedger, write: Strategy(public), opens: outsiders("api"), touches: apiThings,
+	})
+	all = append(all, adminTransitions("aws", Options{})...)
+	all = append(all, adminTransitions("gcp", onGCP(sim.Terraform))...)
+	all = append(all, routerTransitions()...)
+	all = append(all, mixedTransitions("gcp", onGCP(sim.Terraform))...)
+	all = append(all, nginxTransitions(operators.NGINXHelm)...)
+	all = append(all, nginxTransitions(operators.NGINXLegacy)...)
+	return append(all, mixedTransitions("aws", Options{})...)
+}
+
+const apiThings = `-ext$|-aext$|-api$|-apiserver@global$|-public-ip$|/api\.demo|^Machine/|^ControlPlaneMachineSet/`
+
+func outsiders(name string) string { return "internet>" + name + " bastion>" + name }
+func everyone(name string) string  { return outsiders(name) + " vpc>" + name }
+
+func apiTransitions(cloud string, options Options) []transition {
+	return []transition{
+		{name: cloud + "/private", options: options, write: Strategy(private), closes: outsiders("api"), touches: apiThings},
+		{name: cloud + "/public", options: options, given: given(Strategy(private)), write: Strategy(public), opens: outsiders("api"), touches: apiThings},
+	}
+}
+
+func adminTransitions(cloud string, options Options) []transition {
+	on := given(Scheme("rh-api", AdminRange))
+	all := []transition{
+		{name: "on", write: on[0], opens: "bastion>rh-api"},
+		{name: "changed", given: on, write: Scheme("rh-api", "203.0.113.0/24"), opens: "internet>rh-api", closes: "bastion>rh-api"},
+		{name: "renamed", given: on, write: Scheme("rh-new", AdminRange), opens: "bastion>rh-new", closes: "bastion>rh-api"},
+		{name: "off", given: on, write: Scheme("rh-api"), closes: "bastion>rh-api"},
+		{name: "deleted", given: on, write: on[0], deletes: true, closes: "bastion>rh-api"},
+	}
+	for i := range all {
+		all[i].name, all[i].options, all[i].touches = cloud+"/admin-"+all[i].name, options, `rh-api|rh-new`
+	}
+	return all
+}
+
+type ingress = v1alpha1.ApplicationIngress
+
+func routers(list ...ingress) v1alpha1.Object { return Strategy("", list...) }
+
+func with(i ingress, edit func(*ingress)) ingress {
+	edit(&i)
+	return i
+}
+
+func certificate(i *ingress) { i.Certificate = &v1alpha1.Certificate{Name: certificateName} }
+func allowList(i *ingress)   { i.AllowedCIDRBlocks = []string{AdminRange} }
+func nlb(i *ingress)         { i.Type = v1alpha1.NLB }
+func selector(i *ingress) {
+	i.RouteSelector = &v1alpha1.RouteSelector{MatchLabels: map[string]string{"tier": "front"}}
+}
+
+var (
+	open, closed = DefaultRouter(public), DefaultRouter(private)
+	shop         = ingress{DNSName: "shop." + Domain}
+)
+
+const defaultThings = `router-default|^IngressController/default$|\*\.apps\.`
+
+func routerTransitions() []transition {
+	all := []transition{
+		{name: "adopted", write: routers(open)},
+		{name: "private", given: given(routers(open)), write: routers(closed), closes: outsiders("apps"), interrupts: "apps"},
+		{name: "public", given: given(routers(closed)), write: routers(open), opens: outsiders("apps"), interrupts: "apps"},
+		{name: "certificate", given: given(routers(open)), write: routers(with(open, certificate))},
+		{name: "selector", given: given(routers(open)), write: routers(with(open, selector))},
+		{name: "ranges-set", given: given(routers(open)), write: routers(with(open, allowList)), closes: "internet>apps vpc>apps"},
+		{name: "ranges-cleared", given: given(routers(with(open, allowList))), write: routers(open), opens: "internet>apps vpc>apps"},
+		{name: "private-and-wider", given: given(routers(with(open, allowList))), write: routers(closed), opens: "vpc>apps", closes: "bastion>apps", interrupts: "apps"},
+		{name: "type", given: given(routers(closed)), write: routers(with(closed, nlb)), interrupts: "apps"},
+		{
+			name: "domain", given: given(routers(closed)), write: routers(with(closed, func(i *ingress) { i.DNSName = shop.DNSName })),
+			opens: "vpc>shop", closes: "vpc>apps", interrupts: "apps shop", touches: defaultThings + `|\*\.shop\.`,
+		},
+		{name: "added", given: given(routers(open)), write: routers(open, shop), opens: everyone("shop"), touches: "shop"},
+		{name: "removed", given: given(routers(open, shop)), write: routers(open), closes: everyone("shop"), touches: "shop"},
+		{name: "handed-back", given: given(routers(closed)), write: routers()},
+	}
+	for i := range all {
+		if all[i].name = "aws/router-" + all[i].name; all[i].touches == "" {
+			all[i].touches = defaultThings
+		}
+	}
+	return all
+}
+
+func nginxTransitions(flavour string) []transition {
+	nginx := with(shop, func(i *ingress) { i.Controller = v1alpha1.NGINX })
+	on := given(routers(nginx))
+	all := []transition{
+		{name: "added", write: on[0], opens: everyone("shop")},
+		{name: "private", given: on, write: routers(with(nginx, func(i *ingress) { i.Listening = private })), closes: outsiders("shop"), interrupts: "shop"},
+		{name: "removed", given: on, write: routers(), closes: everyone("shop")},
+	}
+	for i := range all {
+		all[i].name, all[i].touches = "aws/nginx-"+flavour+"-"+all[i].name, "shop"
+		all[i].options.Operators.NGINX = flavour
+	}
+	return all
+}
+
+func mixedTransitions(cloud string, options Options) []transition {
+	before := given(Scheme("rh-api", AdminRange), Strategy(public, open))
+	closes, touches := outsiders("api")+" "+outsiders("apps"), apiThings+"|"+defaultThings
+	return []transition{
+		{
+			name: cloud + "/several", options: options, given: before, write: Strategy(private, with(closed, certificate), shop),
+			opens: everyone("shop"), closes: closes, touches: touches + "|shop", interrupts: "apps",
+		},
+		{
+			// An emergency deletes the API's balancer before it moves the name.
+			name: cloud + "/emergency", options: options, given: before, write: Annotated(Strategy(private, closed), v1alpha1.AnnotationHold, "incident"),
+			closes: closes, touches: touches, interrupts: "apps",
+		},
+	}
+}
+
+func (tr transition) isEmergency() bool { return v1alpha1.HoldReason(tr.write) != "" }
