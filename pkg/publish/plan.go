@@ -27,6 +27,9 @@ func (p *Plan) Warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
+// Looking reports whether the plan begins with a read, after which its planner may still refuse.
+func (p *Plan) Looking() bool { return len(p.Steps) > 0 && p.Steps[0].kind == look }
+
 // sentences lists the changes and waits that are taken in one phase.
 func (p *Plan) sentences(phase Phase) []string {
 	var sentences []string

@@ -174,7 +174,7 @@ func (v *view) planPublic(plan *publish.Plan) error {
 	if err := v.balancers.PlanOpen(&opening); err != nil {
 		return err
 	}
-	if !v.balancers.Complete() {
+	if !v.balancers.Complete() && !opening.Looking() {
 		if v.record == nil {
 			plan.Warnf("%s is not in a public zone that the server manages: point it yourself at the address that status will show", v.host)
 		}
