@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -60,6 +61,18 @@ func (e *Error) Error() string {
 		text += "; " + e.Fix
 	}
 	return text
+}
+
+// Unanswered classifies a call that failed on its way. It keeps only the root cause, which quotes no request.
+func Unanswered(err error) *Error {
+	failure := &Error{Fault: Transient}
+	for ; err != nil; err = errors.Unwrap(err) {
+		failure.Message = err.Error()
+		if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+			failure.Fix = "add that authority to the cluster's trusted bundle, which the server reads from the ConfigMap " + TrustedCAConfigMap
+		}
+	}
+	return failure
 }
 
 // Is reports whether err is a cloud Error of the given kind.

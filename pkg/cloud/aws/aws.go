@@ -50,10 +50,11 @@ func newProvider(access cloud.Access) (cloud.Provider, error) {
 	}
 	p := &provider{facts: access.Facts, status: *status}
 	base := aws.Config{Region: status.Region, HTTPClient: access.HTTP, Retryer: func() aws.Retryer { return aws.NopRetryer{} }}
-	var err error
-	if base.Credentials, err = parseCredentials(access.Credentials, sts.NewFromConfig(p.configFor(base, "sts", "STS"))); err != nil {
+	credentials, err := parseCredentials(access.Credentials, sts.NewFromConfig(p.configFor(base, "sts", "STS")))
+	if err != nil {
 		return nil, err
 	}
+	base = withCredentials(base, credentials)
 	p.elb = elb.NewFromConfig(p.configFor(base, "elasticloadbalancing", "ELASTIC_LOAD_BALANCING_V2"))
 	p.classic = classic.NewFromConfig(p.configFor(base, "elasticloadbalancing", "ELASTIC_LOAD_BALANCING"))
 	p.network = newNetwork(ec2.NewFromConfig(p.configFor(base, "ec2", "EC2")))
@@ -62,7 +63,8 @@ func newProvider(access cloud.Access) (cloud.Provider, error) {
 	p.dns = map[cloud.Zone]*route53.Client{cloud.PublicZone: route53.NewFromConfig(dns)}
 	if platform := access.Facts.DNS.Platform.AWS; platform != nil && platform.PrivateZoneIAMRole != "" {
 		tokens := sts.NewFromConfig(p.configFor(base, "sts", "STS"))
-		dns.Credentials = cached(stscreds.NewAssumeRoleProvider(tokens, platform.PrivateZoneIAMRole, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = sessionName }))
+		role := stscreds.NewAssumeRoleProvider(tokens, platform.PrivateZoneIAMRole, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = sessionName })
+		dns = withCredentials(dns, cached(role))
 	}
 	p.dns[cloud.PrivateZone] = route53.NewFromConfig(dns)
 	return p, nil

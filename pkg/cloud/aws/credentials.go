@@ -1,9 +1,10 @@
 package aws
 
 import (
+	"bytes"
 	"errors"
+	"os"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -23,7 +24,7 @@ func parseCredentials(data map[string][]byte, tokens *sts.Client) (aws.Credentia
 	}
 	if role, file := settings["role_arn"], settings["web_identity_token_file"]; role != "" && file != "" {
 		// The file is read at each renewal, so a rotated token is picked up.
-		return cached(stscreds.NewWebIdentityRoleProvider(tokens, role, stscreds.IdentityTokenFile(file), func(o *stscreds.WebIdentityRoleOptions) {
+		return cached(stscreds.NewWebIdentityRoleProvider(tokens, role, tokenFile(file), func(o *stscreds.WebIdentityRoleOptions) {
 			o.RoleSessionName = sessionName
 		})), nil
 	}
@@ -31,6 +32,14 @@ func parseCredentials(data map[string][]byte, tokens *sts.Client) (aws.Credentia
 		return credentials.NewStaticCredentialsProvider(id, secret, settings["aws_session_token"]), nil
 	}
 	return nil, errors.New(`it needs aws_access_key_id and aws_secret_access_key, or role_arn and web_identity_token_file, in the [default] profile of its key "credentials"`)
+}
+
+// tokenFile keeps the type of a read error, which the SDK's own reader flattens into text.
+type tokenFile string
+
+func (path tokenFile) GetIdentityToken() ([]byte, error) {
+	token, err := os.ReadFile(string(path))
+	return bytes.TrimSpace(token), err
 }
 
 // defaultProfile is parsed here because the SDK reads profiles only from disk, where a secret should not go.
@@ -45,8 +54,4 @@ func defaultProfile(file string) map[string]string {
 		}
 	}
 	return settings
-}
-
-func cached(source aws.CredentialsProvider) aws.CredentialsProvider {
-	return aws.NewCredentialsCache(source, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute })
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +29,8 @@ var (
 	unauthenticatedCodes = []string{"InvalidClientTokenId", "AuthFailure", "SignatureDoesNotMatch", "ExpiredToken", "ExpiredTokenException", "InvalidIdentityToken", "UnrecognizedClientException"}
 	notFoundCodes        = []string{"LoadBalancerNotFound", "TargetGroupNotFound", "NoSuchHostedZone"}
 
+	webToken = regexp.MustCompile(`eyJ[\w.-]+`)
+
 	fixes = map[string]string{
 		"TooManyLoadBalancers":  "delete unused load balancers in this region, or raise the quota",
 		"OperationNotPermitted": "if the load balancer has deletion protection, turn it off",
@@ -48,7 +51,7 @@ func classify(action string, err error) *cloud.Error {
 	}
 	reply, answered := errors.AsType[smithy.APIError](err)
 	if !answered {
-		return &cloud.Error{Fault: cloud.Transient, Message: innermost(err).Error()}
+		return cloud.Unanswered(err)
 	}
 	failure := &cloud.Error{Fault: cloud.Refused, Code: reply.ErrorCode(), Message: reply.ErrorMessage(), Fix: fixes[reply.ErrorCode()]}
 	if batch, ok := errors.AsType[*r53types.InvalidChangeBatch](err); ok && len(batch.Messages) > 0 {
@@ -69,12 +72,15 @@ func classify(action string, err error) *cloud.Error {
 		failure.Fault, failure.Fix = cloud.Unauthenticated, "check that the role exists and trusts these credentials"
 	case slices.Contains(unauthenticatedCodes, failure.Code):
 		failure.Fault, failure.Fix = cloud.Unauthenticated, "put working credentials in the Secret "+SecretName
-		// A signature mismatch quotes the request, session token and all.
-		failure.Message, _, _ = strings.Cut(failure.Message, "\n")
 	case slices.Contains(deniedCodes, failure.Code):
 		failure.Fault, failure.Fix = cloud.Denied, "grant the permission "+missingAction(action, failure.Message)
 	case slices.Contains(notFoundCodes, failure.Code):
 		failure.Fault = cloud.NotFound
+	}
+	if failure.Fault == cloud.Unauthenticated {
+		// A signature mismatch goes on to quote the request, session token and all.
+		firstLine, _, _ := strings.Cut(failure.Message, "\n")
+		failure.Message = webToken.ReplaceAllString(firstLine, "<token>")
 	}
 	return failure
 }
@@ -95,11 +101,4 @@ func fromSTS(err error) bool {
 		}
 	}
 	return false
-}
-
-func innermost(err error) error {
-	for inner := errors.Unwrap(err); inner != nil; inner = errors.Unwrap(err) {
-		err = inner
-	}
-	return err
 }

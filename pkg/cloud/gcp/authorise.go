@@ -80,7 +80,8 @@ type tokenCalls struct {
 func (t *tokenCalls) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.network.RoundTrip(request.WithContext(t.ctx))
 	if err != nil {
-		t.failure = &cloud.Error{Fault: cloud.Transient, Message: fmt.Sprintf("no access token from %s: %v", request.URL.Host, err)}
+		t.failure = cloud.Unanswered(err)
+		t.failure.Message = fmt.Sprintf("no access token from %s: %s", request.URL.Host, t.failure.Message)
 		return nil, err
 	}
 	if response.StatusCode == http.StatusOK {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 
@@ -48,10 +47,7 @@ func classify(permission string, err error) *cloud.Error {
 	}
 	reply, answered := errors.AsType[*googleapi.Error](err)
 	if !answered {
-		if sending, ok := errors.AsType[*url.Error](err); ok {
-			err = sending.Err
-		}
-		return &cloud.Error{Fault: cloud.Transient, Message: err.Error()}
+		return cloud.Unanswered(err)
 	}
 	var reason string
 	if len(reply.Errors) > 0 {
@@ -69,7 +65,7 @@ func verdict(permission string, status int, code, message string) *cloud.Error {
 	case status >= http.StatusInternalServerError:
 		failure.Fault = cloud.Transient
 	case status == http.StatusUnauthorized:
-		failure.Fault, failure.Fix = cloud.Unauthenticated, fixCredentials
+		failure.Fault, failure.Message, failure.Fix = cloud.Unauthenticated, "the access token was not accepted", fixCredentials
 	case status == http.StatusForbidden && failure.Fix == "":
 		// One call can need several: a new rule also uses its address and its target.
 		failure.Fault, failure.Fix = cloud.Denied, "grant the permission "+cmp.Or(namedPermission.FindString(message), permission)
