@@ -1,0 +1,41 @@
+# All that the server asks of AWS. docs/clouds.md says what each action is for.
+# It fills the same Secret as cloud-ingress-operator's request, and replaces it.
+apiVersion: cloudcredential.openshift.io/v1
+kind: CredentialsRequest
+metadata:
+  name: cloud-ingress-apiserver-aws
+  namespace: openshift-cloud-credential-operator
+spec:
+  secretRef:
+    name: cloud-ingress-operator-credentials-aws
+    namespace: openshift-cloud-ingress-operator
+  serviceAccountNames:
+  - cloud-ingress-apiserver
+  providerSpec:
+    apiVersion: cloudcredential.openshift.io/v1
+    kind: AWSProviderSpec
+    statementEntries:
+    - effect: Allow
+      resource: "*"
+      action:
+      - ec2:DescribeRouteTables
+      - ec2:DescribeSubnets
+      - elasticloadbalancing:AddTags
+      - elasticloadbalancing:CreateListener
+      - elasticloadbalancing:CreateLoadBalancer
+      - elasticloadbalancing:CreateTargetGroup
+      - elasticloadbalancing:DeleteLoadBalancer
+      - elasticloadbalancing:DeleteTargetGroup
+      - elasticloadbalancing:DeregisterTargets
+      - elasticloadbalancing:DescribeLoadBalancerAttributes
+      - elasticloadbalancing:DescribeLoadBalancers
+      - elasticloadbalancing:DescribeTags
+      - elasticloadbalancing:DescribeTargetGroups
+      - elasticloadbalancing:DescribeTargetHealth
+      - elasticloadbalancing:ModifyLoadBalancerAttributes
+      - elasticloadbalancing:ModifyTargetGroupAttributes
+      - elasticloadbalancing:RegisterTargets
+      - route53:ChangeResourceRecordSets
+      - route53:ListHostedZonesByName
+      - route53:ListResourceRecordSets
+      - route53:ListTagsForResources

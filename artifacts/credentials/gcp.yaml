@@ -1,0 +1,46 @@
+# All that the server asks of GCP, for both of the installer's layouts. docs/clouds.md says what each permission is for.
+# It fills the same Secret as cloud-ingress-operator's request, and replaces it.
+apiVersion: cloudcredential.openshift.io/v1
+kind: CredentialsRequest
+metadata:
+  name: cloud-ingress-apiserver-gcp
+  namespace: openshift-cloud-credential-operator
+spec:
+  secretRef:
+    name: cloud-ingress-operator-credentials-gcp
+    namespace: openshift-cloud-ingress-operator
+  serviceAccountNames:
+  - cloud-ingress-apiserver
+  providerSpec:
+    apiVersion: cloudcredential.openshift.io/v1
+    kind: GCPProviderSpec
+    permissions:
+    - compute.addresses.create
+    - compute.addresses.delete
+    - compute.addresses.get
+    - compute.addresses.use
+    - compute.forwardingRules.create
+    - compute.forwardingRules.delete
+    - compute.forwardingRules.get
+    - compute.forwardingRules.setLabels
+    - compute.globalAddresses.create
+    - compute.globalAddresses.delete
+    - compute.globalAddresses.get
+    - compute.globalAddresses.use
+    - compute.globalForwardingRules.create
+    - compute.globalForwardingRules.delete
+    - compute.globalForwardingRules.get
+    - compute.globalForwardingRules.setLabels
+    - compute.globalOperations.get
+    - compute.globalOperations.list
+    - compute.regionOperations.get
+    - compute.regionOperations.list
+    - compute.targetPools.get
+    - compute.targetPools.use
+    - compute.targetTcpProxies.get
+    - compute.targetTcpProxies.use
+    - dns.changes.create
+    - dns.resourceRecordSets.create
+    - dns.resourceRecordSets.delete
+    - dns.resourceRecordSets.list
+    - dns.resourceRecordSets.update
