@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// request is an exposure, and the endpoints that are to have it.
+type request struct {
+	scope   v1alpha1.Listening
+	api     bool
+	routers []string
+	hold    string
+	// unlisted is the entry to add if no object lists the default router.
+	unlisted *v1alpha1.ApplicationIngress
+}
+
+// editsFor shares a request out among the objects that claim its endpoints.
+// The API's comes last, because closing it may cut the connection.
+func (s *session) editsFor(ctx context.Context, r request, found inventory) ([]*edit, error) {
+	if !r.api && len(r.routers) == 0 {
+		r.api, r.routers = true, s.managedRouters(found)
+	}
+	home := found.home()
+	shares := map[*v1alpha1.PublishingStrategy][]string{}
+	for _, router := range slices.Compact(slices.Sorted(slices.Values(r.routers))) {
+		owner := found.listing(router)
+		switch {
+		case owner == nil && router != normalize.DefaultRouter:
+			return nil, fmt.Errorf("no PublishingStrategy lists a router %q; the listed ones are %q", router, found.routerNames())
+		case owner == nil:
+			var err error
+			if r.unlisted, err = s.defaultRouterEntry(ctx, r); err != nil {
+				return nil, err
+			}
+			owner = home
+		case isLeftAlone(owner, router):
+			return nil, errors.New(leftAlone(owner, router))
+		}
+		shares[owner] = append(shares[owner], router)
+	}
+	var edits []*edit
+	for _, owner := range append(slices.DeleteFunc(slices.Clone(found.strategies), func(o *v1alpha1.PublishingStrategy) bool { return o == home }), home) {
+		share := r
+		if share.api, share.routers = r.api && owner == home, shares[owner]; share.api || len(share.routers) > 0 {
+			edits = append(edits, share.editOf(owner))
+		}
+	}
+	return edits, nil
+}
+
+// managedRouters also warns of the routers that a command for "everything" does not reach.
+func (s *session) managedRouters(found inventory) []string {
+	if found.listing(normalize.DefaultRouter) == nil {
+		s.warnf("no object lists the default router, so it stays as it is. To include it: --api --router default")
+	}
+	return slices.DeleteFunc(found.routerNames(), func(router string) bool {
+		owner := found.listing(router)
+		if isLeftAlone(owner, router) {
+			s.warnf("%s", leftAlone(owner, router))
+		}
+		return isLeftAlone(owner, router)
+	})
+}
+
+func isLeftAlone(owner *v1alpha1.PublishingStrategy, router string) bool {
+	status, _ := endpointOf(owner, routerPrefix+router)
+	return normalize.LeavesRouters(owner.Labels) && status.WantedScope == ""
+}
+
+func leftAlone(owner *v1alpha1.PublishingStrategy, router string) string {
+	return fmt.Sprintf("the router %s stays as it is: the label %s=false on %s leaves it to OpenShift, so change its IngressController", router, v1alpha1.LabelLegacyIngressSupport, ref(owner))
+}
+
+// home is the object that claims the API, or else the one that is to: Hive's usual one, so that no claim is ever contested.
+func (i inventory) home() *v1alpha1.PublishingStrategy {
+	home := &v1alpha1.PublishingStrategy{ObjectMeta: metav1.ObjectMeta{Name: usualStrategy}}
+	for _, strategy := range i.strategies {
+		if apiScope(strategy) != "" {
+			return strategy
+		}
+		if strategy.Name == usualStrategy {
+			home = strategy
+		}
+	}
+	return home
+}
+
+// listing returns the object that lists a router, if any, and prefers one that manages it.
+func (i inventory) listing(router string) (owner *v1alpha1.PublishingStrategy) {
+	for _, strategy := range i.strategies {
+		if routerIndex(strategy, router) >= 0 && (owner == nil || isLeftAlone(owner, router)) {
+			owner = strategy
+		}
+	}
+	return owner
+}
+
+func apiScope(strategy *v1alpha1.PublishingStrategy) v1alpha1.Listening {
+	scope, _ := normalize.Listening(strategy.Spec.DefaultAPIServerIngress.Listening)
+	return scope
+}
+
+// routerScope is empty if the router is not listed.
+func routerScope(strategy *v1alpha1.PublishingStrategy, router string) v1alpha1.Listening {
+	i := routerIndex(strategy, router)
+	if i < 0 {
+		return ""
+	}
+	scope, _ := normalize.Listening(strategy.Spec.ApplicationIngress[i].Listening)
+	return cmp.Or(scope, v1alpha1.External)
+}
+
+func routerIndex(strategy *v1alpha1.PublishingStrategy, router string) int {
+	return slices.IndexFunc(strategy.Spec.ApplicationIngress, func(ingress v1alpha1.ApplicationIngress) bool { return normalize.RouterName(ingress) == router })
+}
+
+func (r request) editOf(strategy *v1alpha1.PublishingStrategy) *edit {
+	e := &edit{object: strategy, scope: r.scope, missing: r.missing}
+	add := func(endpoint string, was v1alpha1.Listening) {
+		from := "not managed"
+		if was != "" {
+			from = exposure(was)
+		}
+		line := fmt.Sprintf("%s: %s -> %s", endpoint, from, exposure(r.scope))
+		if was == r.scope {
+			line = fmt.Sprintf("%s: already set to %s", endpoint, from)
+		}
+		e.endpoints, e.says = append(e.endpoints, endpoint), append(e.says, line)
+	}
+	if r.api {
+		add(apiEndpoint, apiScope(strategy))
+	}
+	for _, router := range r.routers {
+		add(routerPrefix+router, routerScope(strategy, router))
+	}
+	if r.hold != "" {
+		e.says = append(e.says, fmt.Sprintf("hold: %q", r.hold))
+	}
+	return e
+}
+
+func (r request) missing(object v1alpha1.Object) ([]operation, error) {
+	strategy, ok := object.(*v1alpha1.PublishingStrategy)
+	if !ok {
+		return nil, fmt.Errorf("%s has no exposure to set", ref(object))
+	}
+	var operations []operation
+	if r.api && apiScope(strategy) != r.scope {
+		operations = append(operations, set("/spec/defaultAPIServerIngress/listening", r.scope))
+	}
+	for _, router := range r.routers {
+		switch i := routerIndex(strategy, router); {
+		case routerScope(strategy, router) == r.scope:
+		case i >= 0:
+			operations = append(operations, set(fmt.Sprintf("/spec/applicationIngress/%d/listening", i), r.scope))
+		case r.unlisted == nil || router != normalize.DefaultRouter:
+			return nil, fmt.Errorf("another write has just dropped the router %s from %s; run the command again", router, ref(strategy))
+		case len(strategy.Spec.ApplicationIngress) == 0:
+			operations = append(operations, set("/spec/applicationIngress", []*v1alpha1.ApplicationIngress{r.unlisted}))
+		default:
+			operations = append(operations, set("/spec/applicationIngress/-", r.unlisted))
+		}
+	}
+	if r.hold != "" && strings.TrimSpace(v1alpha1.HoldReason(strategy)) != r.hold {
+		operations = append(operations, annotate(strategy, v1alpha1.AnnotationHold, r.hold))
+	}
+	return operations, nil
+}
+
+const defaultRouterPath = "/apis/operator.openshift.io/v1/namespaces/openshift-ingress-operator/ingresscontrollers/default"
+
+// defaultRouterEntry describes the default router as it is, since listing it resets whatever the entry leaves out.
+func (s *session) defaultRouterEntry(ctx context.Context, r request) (*v1alpha1.ApplicationIngress, error) {
+	entry := &v1alpha1.ApplicationIngress{Default: new(true), DNSName: "*.apps", Listening: r.scope}
+	live, err := fetch[operatorv1.IngressController](ctx, s, defaultRouterPath)
+	const risk = "the default router is not listed yet and cannot be read, so listing it resets its certificate, route selector, allow-list and balancer type"
+	switch {
+	case err != nil && r.hold == "":
+		return nil, fmt.Errorf("%s. Run this as someone who can read it, or list it by hand: %w", risk, err)
+	case err != nil:
+		s.warnf("%s: %v", risk, err)
+	default:
+		copyRouter(entry, live)
+	}
+	return entry, nil
+}
+
+func copyRouter(entry *v1alpha1.ApplicationIngress, live *operatorv1.IngressController) {
+	entry.DNSName = cmp.Or(live.Status.Domain, live.Spec.Domain, entry.DNSName)
+	if certificate := live.Spec.DefaultCertificate; certificate != nil {
+		entry.Certificate = &v1alpha1.Certificate{Name: certificate.Name}
+	}
+	if selector := live.Spec.RouteSelector; selector != nil {
+		entry.RouteSelector = &v1alpha1.RouteSelector{MatchLabels: selector.MatchLabels, MatchExpressions: selector.MatchExpressions}
+	}
+	// Status has the settings in force, and the spec's go first where it has any.
+	for _, strategy := range []*operatorv1.EndpointPublishingStrategy{live.Status.EndpointPublishingStrategy, live.Spec.EndpointPublishingStrategy} {
+		if strategy == nil || strategy.LoadBalancer == nil {
+			continue
+		}
+		entry.AllowedCIDRBlocks = nil
+		for _, cidr := range strategy.LoadBalancer.AllowedSourceRanges {
+			entry.AllowedCIDRBlocks = append(entry.AllowedCIDRBlocks, string(cidr))
+		}
+		if provider := strategy.LoadBalancer.ProviderParameters; provider != nil && provider.AWS != nil {
+			entry.Type = v1alpha1.BalancerType(provider.AWS.Type)
+		}
+	}
+}
