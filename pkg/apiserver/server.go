@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -41,7 +42,7 @@ func (c *Config) New() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: c, identity: hostname + "_" + string(uuid.NewUUID()), events: record.NewBroadcaster()}
+	s := &Server{config: c, identity: fmt.Sprintf("%s_%d_%s", hostname, os.Getpid(), uuid.NewUUID()), events: record.NewBroadcaster()}
 	if s.generic, err = c.generic.Complete().New(Name, genericapiserver.NewEmptyDelegate()); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/endpoint/admin"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+)
+
+const cloudLatency = 100 * time.Millisecond
+
+type bench struct{ *sandbox.Sandbox }
+
+func theStrategy() *v1alpha1.PublishingStrategy {
+	return &v1alpha1.PublishingStrategy{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: "publishingstrategy"}}
+}
+
+// setAPI returns how long the write took, and the cloud calls that it made. Then it lets everything come to rest.
+func (b *bench) setAPI(ctx context.Context, scope v1alpha1.Listening) (time.Duration, []sim.Call) {
+	b.Cloud.Calls().Reset()
+	patch := fmt.Appendf(nil, `{"spec":{"defaultAPIServerIngress":{"listening":%q}}}`, scope)
+	took := timed(func() { check(b.Client.Patch(ctx, theStrategy(), client.RawPatch(types.MergePatchType, patch))) })
+	calls := slices.DeleteFunc(b.Cloud.Calls().Log(), func(call sim.Call) bool { return call.End.IsZero() })
+	b.settle(ctx, theStrategy())
+	return took, calls
+}
+
+// settle waits for Ready, and for repair's look that follows a write.
+func (b *bench) settle(ctx context.Context, object v1alpha1.Object) {
+	check(wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		err := b.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
+		return meta.IsStatusConditionTrue(object.GetConditions(), v1alpha1.ConditionReady), err
+	}))
+	for seen := -1; seen != len(b.Cloud.Calls().Log()); time.Sleep(400 * time.Millisecond) {
+		seen = len(b.Cloud.Calls().Log())
+	}
+}
+
+func (b *bench) adminEndpoint(ctx context.Context) []string {
+	b.Cloud.Calls().SetLatency(cloudLatency)
+	services := must(b.Client.Watch(ctx, &corev1.ServiceList{}, client.InNamespace(admin.Namespace)))
+	defer services.Stop()
+	addressed := make(chan time.Time, 1)
+	go func() {
+		for event := range services.ResultChan() {
+			if service, ok := event.Object.(*corev1.Service); ok && cluster.Address(service) != "" {
+				addressed <- time.Now()
+				return
+			}
+		}
+	}()
+	scheme := &v1alpha1.APIScheme{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: "rh-api"}}
+	scheme.Spec.ManagementAPIServerIngress = v1alpha1.ManagementAPIServerIngress{Enabled: true, DNSName: "rh-api", AllowedCIDRBlocks: []string{"192.0.2.0/24"}}
+	check(b.Client.Create(ctx, scheme))
+	b.settle(ctx, scheme)
+
+	writes := b.Cloud.Calls().Writes()
+	from, to := <-addressed, writes[len(writes)-1].End
+	calls := slices.DeleteFunc(b.Cloud.Calls().Log(), func(call sim.Call) bool { return call.End.Before(from) || call.End.After(to) })
+	return []string{fmt.Sprintf("%.2f s and %d", to.Sub(from).Seconds(), sim.RoundTripsInSeries(calls))}
+}
+
+func (b *bench) roundTrips(ctx context.Context) (cells []string) {
+	b.Cloud.Calls().SetLatency(cloudLatency)
+	var counts []string
+	for _, more := range []int{0, 200, 1800} {
+		if crowded, ok := b.Cloud.(interface{ AddClutter(balancers, records int) }); ok {
+			crowded.AddClutter(more, 15*more)
+		} else {
+			panic("this simulator cannot be crowded")
+		}
+		closeTook, closing := b.setAPI(ctx, v1alpha1.Internal)
+		openTook, opening := b.setAPI(ctx, v1alpha1.External)
+		counts = append(counts, fmt.Sprintf("%d + %d", len(closing), len(opening)))
+		if more == 0 {
+			cells = append(cells,
+				fmt.Sprintf("%d, %d (%.2f s)", sim.RoundTripsInSeries(untilLastWrite(closing)), sim.RoundTripsInSeries(closing), closeTook.Seconds()),
+				fmt.Sprintf("%d (%.2f s)", sim.RoundTripsInSeries(opening), openTook.Seconds()))
+		}
+	}
+	return append(cells, strings.Join(counts, ", "))
+}
+
+func untilLastWrite(calls []sim.Call) []sim.Call {
+	for len(calls) > 0 && !calls[len(calls)-1].Write {
+		calls = calls[:len(calls)-1]
+	}
+	return calls
+}
+
+// restartAndRest counts the calls of ten resyncs, with the period cut to a twentieth to save time.
+func (b *bench) restartAndRest(ctx context.Context) []string {
+	const period, resyncs = 3 * time.Second, 10
+	b.Cloud.Calls().SetLatency(0)
+	var starts []time.Duration
+	for range 3 {
+		b.Replicas()[0].Stop(time.Minute)
+		starts = append(starts, timed(func() { must(b.StartReplica(ctx, "--resync="+period.String())) }))
+	}
+	time.Sleep(period + period/2)
+	b.Cloud.Calls().Reset()
+	time.Sleep(resyncs * period)
+	writes := len(b.Cloud.Calls().Writes())
+	reads := len(b.Cloud.Calls().Log()) - writes
+	return []string{fmt.Sprintf("%.2f s", median(starts).Seconds()), fmt.Sprintf("%.1f reads, %d writes", float64(reads)/resyncs, writes)}
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+)
+
+var (
+	ours = v1alpha1.SchemeGroupVersion.WithResource(v1alpha1.PublishingStrategies)
+	// baseline is a plain custom resource with the same content.
+	baseline = schema.GroupVersionResource{Group: "bench.example.com", Version: "v1", Resource: "baselines"}
+)
+
+func (b *bench) resource(resource schema.GroupVersionResource) dynamic.ResourceInterface {
+	config := b.Config(sandbox.Admin)
+	config.QPS = -1
+	return must(dynamic.NewForConfig(config)).Resource(resource).Namespace(sandbox.Namespace)
+}
+
+func (b *bench) createObjects(ctx context.Context) {
+	strategy := theStrategy()
+	strategy.Spec.DefaultAPIServerIngress.Listening = v1alpha1.External
+	strategy.Spec.ApplicationIngress = []v1alpha1.ApplicationIngress{{Default: new(true), DNSName: "*.apps"}}
+	check(b.Client.Create(ctx, strategy))
+	b.settle(ctx, strategy)
+
+	check(b.Client.Create(ctx, &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: baseline.GroupResource().String()},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: baseline.Group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: baseline.Resource, Kind: "Baseline"},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: baseline.Version, Served: true, Storage: true, Schema: &apiextensionsv1.CustomResourceValidation{
+				OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+			}}},
+		},
+	}))
+	strategy.ObjectMeta = theStrategy().ObjectMeta
+	twin := &unstructured.Unstructured{Object: must(runtime.DefaultUnstructuredConverter.ToUnstructured(strategy))}
+	twin.SetGroupVersionKind(baseline.GroupVersion().WithKind("Baseline"))
+	check(wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, false, func(ctx context.Context) (bool, error) {
+		return b.Client.Create(ctx, twin) == nil && b.Client.Get(ctx, client.ObjectKeyFromObject(twin), twin) == nil, nil
+	}))
+	// A new CRD slows its creates, and the host's other work, for five seconds.
+	time.Sleep(5 * time.Second)
+}
+
+// ownTime takes each baseline right before the write that it is compared with, from the same state of rest.
+func (b *bench) ownTime(ctx context.Context) []string {
+	b.Cloud.Calls().SetLatency(0)
+	b.createObjects(ctx)
+	label := func(resource dynamic.ResourceInterface) time.Duration {
+		patch := fmt.Appendf(nil, `{"metadata":{"labels":{"bench":"%d"}}}`, time.Now().UnixNano())
+		return timed(func() {
+			must(resource.Patch(ctx, theStrategy().Name, types.MergePatchType, patch, metav1.PatchOptions{}))
+		})
+	}
+	plain, strategies := b.resource(baseline), b.resource(ours)
+	var base, closing, opening, relabelling []time.Duration
+	for range 11 {
+		base = append(base, label(plain))
+		took, _ := b.setAPI(ctx, v1alpha1.Internal)
+		closing, base = append(closing, took), append(base, label(plain))
+		took, _ = b.setAPI(ctx, v1alpha1.External)
+		opening, relabelling = append(opening, took), append(relabelling, label(strategies))
+		time.Sleep(300 * time.Millisecond)
+	}
+	return []string{ratio(closing, base), ratio(opening, base), ratio(relabelling, base)}
+}
+
+func (b *bench) reads(ctx context.Context) []string {
+	var gets, lists [2][]time.Duration
+	resources := [2]dynamic.ResourceInterface{b.resource(ours), b.resource(baseline)}
+	for range 500 {
+		for i, resource := range resources {
+			gets[i] = append(gets[i], timed(func() { must(resource.Get(ctx, theStrategy().Name, metav1.GetOptions{})) }))
+			lists[i] = append(lists[i], timed(func() { must(resource.List(ctx, metav1.ListOptions{})) }))
+		}
+	}
+	return []string{ratio(gets[0], gets[1]) + "; " + ratio(lists[0], lists[1])}
+}
+
+func (b *bench) memory(context.Context) []string {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.Replicas()[0].PID()))
+	if err != nil {
+		return []string{"measured on Linux only"}
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int
+	must(fmt.Sscan(peak, &kib))
+	return []string{fmt.Sprintf("%d MiB", kib/1024)}
+}
+
+func timed(action func()) time.Duration {
+	start := time.Now()
+	action()
+	return time.Since(start)
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
+
+func ratio(measured, base []time.Duration) string {
+	m, b := median(measured).Seconds(), median(base).Seconds()
+	return fmt.Sprintf("%.1f times (%.1f ms to %.1f ms)", m/b, 1000*m, 1000*b)
+}

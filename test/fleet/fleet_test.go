@@ -1,0 +1,99 @@
+// Package fleet_test closes many clusters at once in one AWS account, under its shared rate limits.
+package fleet_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/gomega"
+	"k8s.io/klog/v2"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	. "github.com/cloud-ingress/apiserver/test/inprocess"
+)
+
+var size = flag.Int("clusters", 50, "how many clusters share the account")
+
+func TestAFleetGoesPrivateAtOnce(t *testing.T) {
+	klog.SetLogger(logr.Discard())
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		account := awssim.NewAccount(sim.RealTimings)
+		fleet := make([]*Cluster, *size)
+		for i := range fleet {
+			installed := account.Install(awssim.Options{Name: fmt.Sprint("c", i), NoBystanders: true})
+			fleet[i] = Start(t, Options{Cloud: func() sim.Cloud { return installed }})
+		}
+		account.Calls().Reset()
+		account.Calls().SetLatency(100 * time.Millisecond)
+		account.LimitRates()
+
+		start := time.Now()
+		var retries atomic.Int32
+		var clients sync.WaitGroup
+		for _, c := range fleet {
+			clients.Go(func() {
+				reply := c.Apply(Strategy(v1alpha1.Internal))
+				for ; reply.Code() == http.StatusTooManyRequests; reply = c.Apply(Strategy(v1alpha1.Internal)) {
+					retries.Add(1)
+					time.Sleep(5 * time.Second)
+				}
+				g.Expect(reply.Err).NotTo(HaveOccurred())
+				g.Expect(c.Cloud.Reach(Internet, "api."+c.Cloud.Installation().DNS.BaseDomain, 6443).Reached).To(BeFalse())
+			})
+		}
+		clients.Wait()
+		calls := account.Calls().Log()
+		t.Logf("%d clusters closed in %v, with %d calls, of which %d were throttled, and %d replies of 429",
+			len(fleet), time.Since(start).Round(100*time.Millisecond), len(calls), throttled(calls), retries.Load())
+
+		for _, c := range fleet {
+			c.WaitReady(Strategy(v1alpha1.Internal))
+			g.Expect(c.Cloud.Reach(VPC, "api."+c.Cloud.Installation().DNS.BaseDomain, 6443).Reached).To(BeTrue())
+			g.Expect(c.Operators.Rolls()).To(BeZero())
+		}
+		g.Expect(slices.Collect(maps.Keys(account.Inventory()))).NotTo(ContainElement(HaveSuffix("-ext")))
+
+		Sleep(10 * Resync)
+		account.Calls().Reset()
+		Sleep(10 * Resync)
+		calls = account.Calls().Log()
+		busiest := busiestSecond(calls)
+		t.Logf("at rest: %d calls a minute, %d throttled in ten minutes, and at most %d resyncs in one second", len(calls)/10, throttled(calls), busiest)
+		g.Expect(account.Calls().Writes()).To(BeEmpty())
+		g.Expect(busiest).To(BeNumerically("<", len(fleet)/3), "the resyncs have not fallen into step")
+	})
+}
+
+func throttled(calls []sim.Call) (count int) {
+	for _, call := range calls {
+		if call.Fault == sim.Throttle {
+			count++
+		}
+	}
+	return count
+}
+
+// busiestSecond counts reads of the API's record, of which each resync makes one.
+func busiestSecond(calls []sim.Call) (most int) {
+	perSecond := map[int64]int{}
+	for _, call := range calls {
+		if strings.HasPrefix(call.Operation, "ListResourceRecordSets") {
+			perSecond[call.Start.Unix()]++
+			most = max(most, perSecond[call.Start.Unix()])
+		}
+	}
+	return most
+}

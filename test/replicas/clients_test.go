@@ -1,0 +1,79 @@
+package replicas_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/generated/clientset/versioned"
+	"github.com/cloud-ingress/apiserver/pkg/certs"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/test/framework"
+)
+
+// clients send requests and record what came back.
+type clients struct {
+	history
+	cluster *framework.Cluster
+	// trusted is the server's own authority, for the clients that go to it directly.
+	trusted []byte
+}
+
+func newClients(ctx context.Context, cluster *framework.Cluster) *clients {
+	var registration apiregistrationv1.APIService
+	Expect(cluster.Client.Get(ctx, client.ObjectKey{Name: certs.APIServiceName}, &registration)).To(Succeed())
+	return &clients{cluster: cluster, trusted: registration.Spec.CABundle}
+}
+
+// connect goes through the aggregator or, half of the time, to any replica. The
+// aggregator keeps one connection, so by itself it would leave a replica idle.
+func (c *clients) connect(random *rand.Rand) rest.Interface {
+	config := c.cluster.Config(sandbox.Admin)
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	if replicas := c.cluster.Replicas(); len(replicas) > 0 && random.IntN(2) == 0 {
+		config.Host = "https://" + replicas[random.IntN(len(replicas))].Address.String()
+		config.CAFile, config.CAData, config.ServerName = "", c.trusted, sandbox.ServerName+"."+sandbox.Namespace+".svc"
+	}
+	return versioned.NewForConfigOrDie(config).CloudIngressV1alpha1().RESTClient()
+}
+
+// keepWriting flips the API at random until ctx ends, and reads in between.
+func (c *clients) keepWriting(ctx context.Context, writer int, random *rand.Rand) {
+	for counter := 1; ctx.Err() == nil; counter++ {
+		scope := []v1alpha1.Listening{v1alpha1.Internal, v1alpha1.External}[random.IntN(2)]
+		patch := fmt.Sprintf(`{"metadata":{"annotations":{"writer-%d":"%d"}},"spec":{"defaultAPIServerIngress":{"listening":%q}}}`, writer, counter, scope)
+		c.send(ctx, input{writer, counter, scope}, c.connect(random).Patch(types.MergePatchType).Body([]byte(patch)))
+		c.send(ctx, input{}, c.connect(random).Get())
+		time.Sleep(time.Duration(random.IntN(600)) * time.Millisecond)
+	}
+}
+
+func (c *clients) send(ctx context.Context, in input, request *rest.Request) {
+	sent, code, strategy := time.Now(), 0, &v1alpha1.PublishingStrategy{}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 40*time.Second)
+	defer cancel()
+	err := request.Namespace(sandbox.Namespace).Resource(v1alpha1.PublishingStrategies).Name("publishingstrategy").MaxRetries(0).Do(ctx).StatusCode(&code).Into(strategy)
+	Expect(code).NotTo(BeElementOf(http.StatusConflict, http.StatusUnprocessableEntity), "Hive would delete the object: %v", err)
+	reply := output{outcome: unknown}
+	switch {
+	case err == nil:
+		reply = output{answered, state{scope: strategy.Spec.DefaultAPIServerIngress.Listening}}
+		for writer := range writers {
+			reply.state.counters[writer], _ = strconv.Atoi(strategy.Annotations[fmt.Sprint("writer-", writer)])
+		}
+	case code == http.StatusTooManyRequests, code == http.StatusBadGateway, strings.Contains(strings.ToLower(err.Error()), "nothing has changed"):
+		reply.outcome = refused
+	}
+	c.record(in, sent, reply)
+}
