@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cloud-ingress/apiserver/pkg/metrics"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
 // Fault is the kind of a failed call, which decides what happens next.
@@ -121,6 +122,9 @@ func Call[T any](ctx context.Context, operation string, classify func(error) *Er
 		}
 		failure.Operation = operation
 		metrics.CloudCall(operation, string(failure.Fault))
+		if failure.Fault == Throttled {
+			publish.NoteThrottle(ctx)
+		}
 		if last == nil || ctx.Err() == nil {
 			last = failure
 		}

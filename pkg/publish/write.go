@@ -87,17 +87,18 @@ func (t *Txn) Apply(w Write) ([]string, error) {
 	// What comes before the commit leaves time for its own undo.
 	forward, cancel := t.within(0.6)
 	defer cancel()
+	forward = notingThrottles(forward)
 	runs, err := prepare(forward, t.ledger, t.snapshot, w)
 	if err != nil {
-		return nil, t.Refuse(w.Record, err)
+		return nil, t.Refuse(w.Record, blameThrottles(forward, err))
 	}
 	if err := t.markDirty(forward, w, runs); err != nil {
-		return nil, t.undo(w, runs, err)
+		return nil, t.undo(w, runs, blameThrottles(forward, err))
 	}
 	if !w.Emergency {
 		for _, r := range runs {
 			if t.advance(forward, r, pace{upTo: BeforeCommit, patient: true}); r.err != nil {
-				return nil, t.undo(w, runs, r.err)
+				return nil, t.undo(w, runs, blameThrottles(forward, r.err))
 			}
 		}
 	}

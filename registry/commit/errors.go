@@ -45,7 +45,7 @@ func toStatus(err error) error {
 	switch {
 	case errors.Is(err, publish.ErrInDoubt):
 		return status(http.StatusGatewayTimeout, metav1.StatusReasonTimeout, err.Error()+". Read the object to see which way it went; repair brings the cluster to what it says")
-	case errors.Is(err, publish.ErrBusy), cloud.Is(err, cloud.Throttled), apierrors.IsTooManyRequests(err):
+	case errors.Is(err, publish.ErrBusy), errors.Is(err, publish.ErrThrottled), cloud.Is(err, cloud.Throttled), apierrors.IsTooManyRequests(err):
 		return apierrors.NewTooManyRequests(message+"; try again shortly", retryAfterSeconds)
 	case refused, failed && apierrors.IsInvalid(err):
 		return apierrors.NewBadRequest(message)

@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
@@ -57,7 +58,7 @@ func TestAFleetGoesPrivateAtOnce(t *testing.T) {
 		clients.Wait()
 		calls := account.Calls().Log()
 		t.Logf("%d clusters closed in %v, with %d calls, of which %d were throttled, and %d replies of 429",
-			len(fleet), time.Since(start).Round(100*time.Millisecond), len(calls), throttled(calls), retries.Load())
+			len(fleet), time.Since(start).Round(100*time.Millisecond), len(calls), throttled(t), retries.Load())
 
 		for _, c := range fleet {
 			c.WaitReady(Strategy(v1alpha1.Internal))
@@ -68,22 +69,19 @@ func TestAFleetGoesPrivateAtOnce(t *testing.T) {
 
 		Sleep(10 * Resync)
 		account.Calls().Reset()
+		earlier := throttled(t)
 		Sleep(10 * Resync)
 		calls = account.Calls().Log()
 		busiest := busiestSecond(calls)
-		t.Logf("at rest: %d calls a minute, %d throttled in ten minutes, and at most %d resyncs in one second", len(calls)/10, throttled(calls), busiest)
+		t.Logf("at rest: %d calls a minute, %d throttled in ten minutes, and at most %d resyncs in one second", len(calls)/10, throttled(t)-earlier, busiest)
 		g.Expect(account.Calls().Writes()).To(BeEmpty())
 		g.Expect(busiest).To(BeNumerically("<", len(fleet)/3), "the resyncs have not fallen into step")
 	})
 }
 
-func throttled(calls []sim.Call) (count int) {
-	for _, call := range calls {
-		if call.Fault == sim.Throttle {
-			count++
-		}
-	}
-	return count
+// throttled is the servers' own count so far.
+func throttled(t *testing.T) int {
+	return int(CounterTotal(t, "cloud_ingress_cloud_calls_total", string(cloud.Throttled)))
 }
 
 // busiestSecond counts reads of the API's record, of which each resync makes one.

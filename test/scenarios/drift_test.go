@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/gomega"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-base/metrics/legacyregistry"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
@@ -90,20 +89,6 @@ var drifts = map[string]drift{
 	},
 }
 
-// driftCount adds up the metric for one endpoint, over all tests so far.
-func driftCount(g *WithT, endpoint string) (count float64) {
-	families, err := legacyregistry.DefaultGatherer.Gather()
-	g.Expect(err).NotTo(HaveOccurred())
-	for _, family := range families {
-		for _, metric := range family.GetMetric() {
-			if family.GetName() == "cloud_ingress_drift_total" && metric.GetLabel()[0].GetValue() == endpoint {
-				count += metric.GetCounter().GetValue()
-			}
-		}
-	}
-	return count
-}
-
 func TestDriftIsMendedWithinOneResync(t *testing.T) {
 	for name, d := range drifts {
 		t.Run(name, func(t *testing.T) {
@@ -111,12 +96,12 @@ func TestDriftIsMendedWithinOneResync(t *testing.T) {
 				c.Publish(Scheme("rh-api", AdminRange))
 				c.Publish(Strategy(d.api, DefaultRouter(private)))
 				Sleep(time.Second)
-				counted := driftCount(g, d.endpoint)
+				counted := CounterTotal(c.T, "cloud_ingress_drift_total", d.endpoint)
 				g.Expect(d.cause(c)).To(Succeed())
 				Sleep(Resync + d.takes)
 				g.Expect(d.mended(c)).To(BeTrue())
 				g.Expect(c.Events()).To(ContainElements(HavePrefix("Drifted: "+d.endpoint), HavePrefix("Repaired")))
-				g.Expect(driftCount(g, d.endpoint)).To(Equal(counted + 1))
+				g.Expect(CounterTotal(c.T, "cloud_ingress_drift_total", d.endpoint)).To(Equal(counted + 1))
 				c.WaitReady(Scheme("rh-api"))
 				c.WaitReady(Strategy(d.api))
 			})
