@@ -25,7 +25,8 @@ func TestAWSRoundTripOnOtherClusters(t *testing.T) {
 		"dual stack":                      {DualStack: true},
 		"customer VPC with a Local Zone":  {CustomerVPC: true},
 	} {
-		t.Run(name, func(t *testing.T) { onAWS(t, options, (*rig).roundTrip) })
+		options.Layout = sim.ClusterAPI
+		run(t, name, AWS(options), (*rig).roundTrip)
 	}
 }
 

@@ -228,10 +228,11 @@ func TestNothingIsClosedWithoutTheInternalBalancer(t *testing.T) {
 	})
 }
 
-func TestAnEmergencyClosesWhileDNSIsDown(t *testing.T) {
+func TestAnEmergencyClosesWithoutWhatItCanDoWithout(t *testing.T) {
 	everywhere(t, func(r *rig) {
-		r.inject("route53:*", sim.Hang, 0)
-		r.inject("dns:*", sim.Hang, 0)
+		for _, calls := range []string{"route53:*", "DescribeTargetGroups", "dns:*", "regionOperations.list", "globalOperations.list"} {
+			r.inject(calls, sim.Hang, 0)
+		}
 		held := Annotated(Strategy(private), v1alpha1.AnnotationHold, "incident")
 		r.Expect(r.Apply(held)).To(answer(200))
 		r.Expect(r.apiIsExposed()).To(BeFalse())

@@ -206,6 +206,33 @@ func TestGCPUndoReleasesOnlyAnAddressThatItReserved(t *testing.T) {
 	})
 }
 
+func TestGCPUndoReleasesAnAddressThatLandsLate(t *testing.T) {
+	onGCP(t, gcpsim.Options{}, func(r *rig) {
+		r.closeAsOldOperator()
+		closed := r.Cloud.Inventory()
+		r.inject("addresses.insert", sim.LoseReply, 0)
+		r.inject("globalAddresses.insert", sim.LoseReply, 0)
+		r.Expect(r.Apply(Strategy(public))).To(answer(502))
+		r.Expect(r.Changes(closed)).To(ConsistOf(HavePrefix("address/")))
+		settle()
+		r.Expect(r.Changes(closed)).To(BeEmpty())
+	})
+}
+
+func TestGCPRefusesAnAddressThatAnotherRuleHasTaken(t *testing.T) {
+	onGCP(t, quick, func(r *rig) {
+		r.close()
+		r.tap.intercept(func(w http.ResponseWriter, request *http.Request) bool {
+			if !strings.Contains(request.URL.Path, "/addresses/") {
+				return false
+			}
+			_, err := fmt.Fprint(w, `{"address":"192.0.2.7","status":"IN_USE","users":["projects/demo-project/global/forwardingRules/shop"]}`)
+			return err == nil
+		})
+		r.refuses(Strategy(public), 400, "is in use by shop")
+	})
+}
+
 func TestGCPOpensEvenIfItMayNotLabel(t *testing.T) {
 	onGCP(t, gcpsim.Options{Timings: quick.Timings, ResourceLabels: labels}, func(r *rig) {
 		r.close()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -60,6 +61,8 @@ func (j *journal) take() (lines []string) {
 var logs journal
 
 func TestMain(m *testing.M) {
+	// Each cluster is a few megabytes of short-lived objects, so by default the collector takes much of the time.
+	debug.SetGCPercent(800)
 	klog.SetLogger(funcr.New(func(_, line string) { logs.add(line) }, funcr.Options{}))
 	// The clouds' own host names are what the tests expect, and no request leaves the process under them.
 	for _, variable := range os.Environ() {

@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,7 +44,10 @@ func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cl
 	for _, f := range a.fronts() {
 		reads.Go(func() error { return f.observe(ctx, request) })
 	}
-	return a, reads.Wait()
+	if err := reads.Wait(); err != nil || request.Urgent && a.Public() != nil {
+		return a, err
+	}
+	return a, cmp.Or(a.pool.unread, a.proxy.unread)
 }
 
 func (a *apiBalancers) readInternal(ctx context.Context, name string) (err error) {
@@ -112,7 +116,7 @@ func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
 		f.planClose(plan)
 	}
 	for _, f := range a.fronts() {
-		f.planRelease(plan)
+		f.planRelease(plan, a.dirty)
 	}
 	a.forgetFailures(plan)
 	return nil
@@ -125,5 +129,5 @@ func (a *apiBalancers) forgetFailures(plan *publish.Plan) {
 	}
 }
 
-// PlanServing adds nothing. The target kept its masters and their health checks while it had no rule.
+// PlanServing adds nothing. GCP does not say when a rule starts to serve, and its target was never touched.
 func (a *apiBalancers) PlanServing(*publish.Plan) {}

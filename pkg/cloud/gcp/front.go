@@ -20,6 +20,8 @@ type front struct {
 	name, targetCollection, addressName string
 
 	rule *compute.ForwardingRule
+	// unread is why the operations are not known.
+	unread error
 	// address and targetLink are read only when a plan needs them.
 	address     *compute.Address
 	addressRead bool
@@ -39,16 +41,15 @@ func (f *front) observe(ctx context.Context, request cloud.APIRequest) error {
 		patient, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
 		defer cancel()
 	}
-	unknown := f.readOperations(patient, request.Dirty)
+	f.unread = f.readOperations(patient, request.Dirty)
 	if err := f.readRule(ctx); err != nil {
 		return err
 	}
-	if unknown != nil && request.Urgent && f.rule != nil {
+	if f.unread != nil && request.Urgent && f.rule != nil {
 		// GCP itself turns the deletion down if an operation is in its way.
 		f.Running = nil
-		return nil
 	}
-	return unknown
+	return nil
 }
 
 func (f *front) readRule(ctx context.Context) error {
@@ -92,7 +93,7 @@ func (f *front) planClose(plan *publish.Plan) {
 }
 
 // planRelease gives back an address that we reserved for an opening that never served.
-func (f *front) planRelease(plan *publish.Plan) {
+func (f *front) planRelease(plan *publish.Plan, dirty bool) {
 	switch {
 	case !f.SpareAddress || f.rule != nil || f.Running != nil:
 	case !f.addressRead:
@@ -102,6 +103,7 @@ func (f *front) planRelease(plan *publish.Plan) {
 			return f.deleteAddress(ctx, id, f.addressName)
 		}).AfterCommit())
 	default:
-		f.SpareAddress = false
+		// A request that a crash cut off may yet arrive.
+		f.SpareAddress = dirty && f.address == nil
 	}
 }

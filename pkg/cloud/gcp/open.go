@@ -71,7 +71,7 @@ func (a *apiBalancers) design(f *front) blueprint {
 func (f *front) planRule(plan *publish.Plan, design blueprint) error {
 	if f.address == nil {
 		f.SpareAddress = true
-		plan.Warnf("the address %s was released, so the API gets a new public IP address", f.addressName)
+		plan.Warnf("the address %s is not reserved, so the API gets a new public IP address", f.addressName)
 		plan.Add(f.step(reserveAddress, func(ctx context.Context, id string) (*compute.Operation, error) {
 			return f.insertAddress(ctx, id, &compute.Address{Name: f.addressName, Description: ourDescription, AddressType: "EXTERNAL", NetworkTier: design.Tier})
 		}))
