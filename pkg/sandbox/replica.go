@@ -76,6 +76,8 @@ func (s *Sandbox) replicaSpec(ctx context.Context, address netip.AddrPort) (proc
 		return process.Spec{}, err
 	}
 	flags := []string{"--kubeconfig=" + kubeconfig, "--bind-address=" + address.Addr().String(), fmt.Sprint("--secure-port=", address.Port())}
+	// The manifest's delay is for a real cluster's endpoints, which are slower to change than the balancer.
+	flags = append(flags, "--shutdown-delay-duration=0s")
 	// Nothing else is inherited, so the caller's cloud credentials and proxies are out of the server's reach.
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + stateDir(s.options.Dir), "AWS_EC2_METADATA_DISABLED=true"}
 	return process.Spec{

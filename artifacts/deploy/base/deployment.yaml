@@ -43,6 +43,7 @@ spec:
         - serve
         - --secure-port=8443
         - --openshift=true
+        - --shutdown-delay-duration=10s
         ports:
         - name: https
           containerPort: 8443

@@ -8,6 +8,7 @@ resources:
 - namespace.yaml
 - crds.yaml
 - rbac-server.yaml
+- rbac-self-signed.yaml
 - rbac-endpoints.yaml
 - rbac-users.yaml
 - deployment.yaml

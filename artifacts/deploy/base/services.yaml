@@ -17,6 +17,8 @@ kind: Service
 metadata:
   name: cloud-ingress-operator
   namespace: openshift-cloud-ingress-operator
+  labels:
+    app.kubernetes.io/component: metrics
 spec:
   selector:
     app.kubernetes.io/name: cloud-ingress-apiserver
