@@ -8,12 +8,14 @@ import (
 	"k8s.io/component-base/cli"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/cloud-ingress/apiserver/pkg/version"
 )
 
 func main() {
 	ctrllog.SetLogger(klog.Background())
 	root := newServeCommand("cloud-ingress-apiserver")
-	root.AddCommand(newServeCommand("serve"))
+	root.AddCommand(newServeCommand("serve"), version.NewCommand())
 	root.SetContext(genericapiserver.SetupSignalContext())
 	os.Exit(cli.Run(root))
 }

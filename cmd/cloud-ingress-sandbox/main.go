@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/cloud-ingress/apiserver/pkg/version"
 )
 
 func main() {
@@ -30,7 +32,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage: true,
 	}
 	root.SetOut(os.Stdout)
-	root.AddCommand(newUpCommand(), newDemoCommand(), newReachCommand(), newFaultCommand(), newCallsCommand())
+	root.AddCommand(newUpCommand(), newDemoCommand(), newReachCommand(), newFaultCommand(), newCallsCommand(), version.NewCommand())
 	return root
 }
 

@@ -11,15 +11,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apiserver/pkg/registry/rest"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/component-base/metrics/legacyregistry"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cloud/platforms"
+	"github.com/cloud-ingress/apiserver/pkg/metrics"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/version"
 	"github.com/cloud-ingress/apiserver/registry"
 	"github.com/cloud-ingress/apiserver/registry/commit"
 )
@@ -33,6 +38,7 @@ type Server struct {
 	identity string
 	generic  *genericapiserver.GenericAPIServer
 	engine   *publish.Engine
+	storage  map[string]rest.Storage
 	events   record.EventBroadcaster
 }
 
@@ -59,7 +65,10 @@ func (c *Config) New() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.engine = served.Engine
+	s.engine, s.storage = served.Engine, served.Storage
+	if err := legacyregistry.CustomRegister(metrics.NewStateCollector(s.readState)); err != nil {
+		return nil, err
+	}
 	group := genericapiserver.NewDefaultAPIGroupInfo(v1alpha1.GroupName, registry.Scheme, metav1.ParameterCodec, registry.Codecs)
 	group.NegotiatedSerializer = withoutProtobuf{registry.Codecs}
 	group.VersionedResourcesStorageMap[v1alpha1.SchemeGroupVersion.Version] = served.Storage
@@ -68,6 +77,7 @@ func (c *Config) New() (*Server, error) {
 
 // Run serves until ctx ends, and then until the last write has finished or been undone.
 func (s *Server) Run(ctx context.Context) error {
+	klog.InfoS("Starting", "version", version.Get(), "identity", s.identity)
 	core, err := corev1client.NewForConfig(s.config.host)
 	if err != nil {
 		return err
