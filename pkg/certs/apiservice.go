@@ -3,10 +3,12 @@ package certs
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,6 +17,8 @@ import (
 
 // APIServiceName is the APIService of the public API.
 const APIServiceName = "v1alpha1." + v1alpha1.GroupName
+
+const fieldOwner = "cloud-ingress-apiserver"
 
 // labelAutomanaged marks the APIService that the host keeps for cloud-ingress-operator's CRDs.
 const labelAutomanaged = "kube-aggregator.kubernetes.io/automanaged"
@@ -32,8 +36,21 @@ func Register(ctx context.Context, c client.Client, opts Options, annotations ma
 	if existing, err := getAPIService(ctx, c); existing != nil || err != nil {
 		return err
 	}
-	opts = opts.withDefaults()
-	err := c.Create(ctx, &apiregistrationv1.APIService{
+	service := newAPIService(opts.withDefaults(), annotations)
+	body, err := json.Marshal(service)
+	if err != nil {
+		return err
+	}
+	// An apply names its object in the URL, so RBAC can allow this one APIService and no other.
+	if err := c.Patch(ctx, service, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(fieldOwner)); err != nil {
+		return fmt.Errorf("create APIService %s: %w", APIServiceName, err)
+	}
+	return nil
+}
+
+func newAPIService(opts Options, annotations map[string]string) *apiregistrationv1.APIService {
+	return &apiregistrationv1.APIService{
+		TypeMeta:   metav1.TypeMeta{APIVersion: apiregistrationv1.SchemeGroupVersion.String(), Kind: "APIService"},
 		ObjectMeta: metav1.ObjectMeta{Name: APIServiceName, Annotations: annotations},
 		Spec: apiregistrationv1.APIServiceSpec{
 			Group:                v1alpha1.GroupName,
@@ -42,11 +59,7 @@ func Register(ctx context.Context, c client.Client, opts Options, annotations ma
 			VersionPriority:      15,
 			Service:              &apiregistrationv1.ServiceReference{Namespace: opts.Namespace, Name: opts.ServiceName, Port: &opts.ServicePort},
 		},
-	})
-	if client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("create APIService %s: %w", APIServiceName, err)
 	}
-	return nil
 }
 
 // getAPIService returns nil if there is none.
