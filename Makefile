@@ -18,3 +18,23 @@ test: ## Run every test
 
 generate: ## Regenerate the clients, deep copies and OpenAPI definitions
 	hack/update-codegen.sh
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
+ARCH ?= $(shell go env GOARCH)
+DIST ?= dist
+release-build = CGO_ENABLED=0 go build -ldflags "-s -w -X github.com/cloud-ingress/apiserver/pkg/version.release=$(VERSION)"
+.PHONY: image dist
+
+image: ## Build the server's image into dist/image, as an OCI layout, with no container engine (ARCH, VERSION)
+	rm -rf $(DIST)/image
+	GOOS=linux GOARCH=$(ARCH) $(release-build) -o $(DIST)/build/linux-$(ARCH)/ ./cmd/cloud-ingress-apiserver
+	go run ./hack/release image $(DIST)/build/linux-$(ARCH)/cloud-ingress-apiserver $(ARCH) $(VERSION) $(DIST)/image
+
+dist: ## Build release archives and their checksums into dist/ (PLATFORMS, VERSION)
+	rm -f $(DIST)/*.tar.gz $(DIST)/SHA256SUMS
+	set -e; for platform in $(PLATFORMS); do \
+	  os=$${platform%/*}; arch=$${platform#*/}; \
+	  GOOS=$$os GOARCH=$$arch $(release-build) -o $(DIST)/build/$$os-$$arch/ ./cmd/...; \
+	  go run ./hack/release archive $(DIST)/build/$$os-$$arch $(DIST)/cloud-ingress-$(VERSION)-$$os-$$arch.tar.gz; \
+	done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Regenerates generated/, apis/**/zz_generated.*.go and docs/api.md from the types in apis/.
+# Regenerates generated/, apis/**/zz_generated.*.go and docs/api.md from the types in apis/,
+# and the OLM bundles from the manifests.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -32,3 +33,5 @@ go tool informer-gen --output-dir generated/informers --output-pkg "$out/informe
   --versioned-clientset-package "$out/clientset/versioned" --listers-package "$out/listers" "$public"
 
 go run ./hack/apidocs >docs/api.md
+
+go run ./hack/olm

@@ -6,12 +6,12 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 mkdir "$copy/hack" "$copy/docs"
-cp -R go.mod go.sum apis "$copy"
-cp -R hack/update-codegen.sh hack/apidocs "$copy/hack"
+cp -R go.mod go.sum apis artifacts "$copy"
+cp -R hack/update-codegen.sh hack/apidocs hack/olm "$copy/hack"
 GOWORK=off "$copy/hack/update-codegen.sh"
 
 status=0
-for path in apis generated docs/api.md; do
+for path in apis generated docs/api.md artifacts/olm; do
   diff -ruN "$path" "$copy/$path" || status=1
 done
 if ((status)); then

@@ -1,5 +1,5 @@
 // Package assets finds, and fetches on first use, what the sandbox and the tests
-// need from outside this repository: Kubernetes' binaries, moto and OpenShift's CRDs.
+// need from outside this repository: Kubernetes' binaries, moto, Prometheus and OpenShift's CRDs.
 package assets
 
 import (
@@ -18,6 +18,8 @@ const (
 	// envtestVersion is older because envtest does not publish every patch release.
 	envtestVersion = "1.34.1"
 	motoVersion    = "5.1.22"
+
+	prometheusVersion = "2.34.0"
 )
 
 // Binaries are the paths of a control plane's programs.
@@ -61,6 +63,18 @@ func Moto(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("moto_server is not on the PATH and could not be installed: %w", err)
 	}
 	return filepath.Join(dir, "bin", "moto_server"), nil
+}
+
+// Prometheus returns the path of prometheus, installing it from conda-forge if it is not on the PATH.
+func Prometheus(ctx context.Context) (string, error) {
+	if path := inAssetsOrPath("prometheus"); path != "" {
+		return path, nil
+	}
+	dir, err := fromCondaForge(ctx, "prometheus-"+prometheusVersion, "prometheus="+prometheusVersion)
+	if err != nil {
+		return "", fmt.Errorf("prometheus is not on the PATH and could not be installed: %w", err)
+	}
+	return filepath.Join(dir, "bin", "prometheus"), nil
 }
 
 func locate(find func(name string) string) Binaries {

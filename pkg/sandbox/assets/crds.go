@@ -45,7 +45,7 @@ func OpenShiftCRDPaths(ctx context.Context) ([]string, error) {
 	if paths, ok := crdsInModule(filepath.Join(moduleCache(), openShiftAPI)); ok {
 		return paths, nil
 	}
-	dir, err := downloadModule(ctx)
+	dir, err := Module(ctx, openShiftAPI)
 	if err != nil {
 		return nil, fmt.Errorf("no %s directory is beside this program, and Go could not fetch OpenShift's CRDs: %w", BundledCRDDir, err)
 	}
@@ -91,7 +91,7 @@ func crdsAt(pathOf func(group, name string) string) ([]string, bool) {
 	return paths, true
 }
 
-// moduleCache is a guess that needs no Go toolchain. If it is wrong, downloadModule tells the right place.
+// moduleCache is a guess that needs no Go toolchain. If it is wrong, Module tells the right place.
 func moduleCache() string {
 	if dir := os.Getenv("GOMODCACHE"); dir != "" {
 		return dir
@@ -99,8 +99,9 @@ func moduleCache() string {
 	return filepath.Join(build.Default.GOPATH, "pkg", "mod")
 }
 
-func downloadModule(ctx context.Context) (string, error) {
-	command := exec.CommandContext(ctx, "go", "mod", "download", "-json", openShiftAPI)
+// Module returns the directory of a Go module, given as path@version, and downloads it on first use.
+func Module(ctx context.Context, versioned string) (string, error) {
+	command := exec.CommandContext(ctx, "go", "mod", "download", "-json", versioned)
 	// Outside any module, so that nobody's go.sum is touched.
 	command.Dir = string(filepath.Separator)
 	var stderr bytes.Buffer

@@ -1,0 +1,96 @@
+// Command olm generates the OLM bundles, their catalog and their prerequisites from artifacts/olm/sources.
+// Run it in the repository's root.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/blang/semver/v4"
+)
+
+// The packages, each with a kustomization of its name in the sources.
+const (
+	owningPackage          = "cloud-ingress-apiserver"
+	selfRegisteringPackage = "cloud-ingress-apiserver-self-registering"
+
+	channel = "stable"
+)
+
+// release says what is being packaged, and where its images will be.
+type release struct {
+	// root is the repository's.
+	root     string
+	version  semver.Version
+	replaces string
+	// registry is the prefix of the bundles' images.
+	registry string
+	// image is the server's. If it is empty, the manifests' stays.
+	image string
+}
+
+// files are contents, by path.
+type files map[string][]byte
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "olm:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	r := release{root: "."}
+	output := flag.String("output", "artifacts/olm", "the directory to write to")
+	version := flag.String("version", "0.1.0", "the bundles' version")
+	flag.StringVar(&r.replaces, "replaces", "", "the version that this one upgrades, if any")
+	flag.StringVar(&r.registry, "registry", "localhost", "where the bundles' images will be pushed")
+	flag.StringVar(&r.image, "image", "", "the server's image (default: the manifests')")
+	flag.Parse()
+	if r.version, err = semver.ParseTolerant(*version); err != nil {
+		return fmt.Errorf("--version %q is not like 1.2.3: %w", *version, err)
+	}
+	generated, err := r.generate()
+	if err != nil {
+		return err
+	}
+	return generated.write(*output)
+}
+
+func (r release) generate() (files, error) {
+	all := files{}
+	for _, name := range []string{owningPackage, selfRegisteringPackage} {
+		b, err := r.newBundle(name)
+		if err != nil {
+			return nil, fmt.Errorf("package %s: %w", name, err)
+		}
+		rendered, err := r.render(b)
+		if err != nil {
+			return nil, fmt.Errorf("package %s: %w", name, err)
+		}
+		if earlier, found := all[prerequisitesFile]; found && string(earlier) != string(rendered[prerequisitesFile]) {
+			return nil, errors.New("the packages differ outside the server's namespace, so they cannot share " + prerequisitesFile)
+		}
+		maps.Copy(all, rendered)
+	}
+	return all, nil
+}
+
+func (f files) write(dir string) error {
+	for _, stale := range []string{"bundles", "catalog"} {
+		if err := os.RemoveAll(filepath.Join(dir, stale)); err != nil {
+			return err
+		}
+	}
+	for name, content := range f {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
