@@ -125,25 +125,25 @@ func (o *Options) Validate() error {
 // describedFacts describes a cluster that is not OpenShift, from the flags.
 func (o *Options) describedFacts() (cluster.Facts, error) {
 	facts := cluster.Facts{Domain: normalize.Host(o.Domain), Platform: configv1.NonePlatformType}
-	facts.AppsDomain = "apps." + facts.Domain
 	var missing []string
 	need := func(flag, value string) {
 		if value == "" {
 			missing = append(missing, flag)
 		}
 	}
-	need("--domain", o.Domain)
 	switch strings.ToLower(o.Platform) {
 	case "aws":
+		need("--domain", o.Domain)
 		need("--region", o.Region)
 		facts.Platform, facts.PlatformStatus.AWS = configv1.AWSPlatformType, &configv1.AWSPlatformStatus{Region: o.Region}
 	case "gcp":
 		need("--region", o.Region)
 		need("--project", o.Project)
+		need("--domain", o.Domain)
 		facts.Platform, facts.PlatformStatus.GCP = configv1.GCPPlatformType, &configv1.GCPPlatformStatus{Region: o.Region, ProjectID: o.Project}
 	}
 	if len(missing) > 0 {
-		return facts, fmt.Errorf("this is not an OpenShift cluster, so flags must describe it: set %s, or --openshift=true if it is one", strings.Join(missing, " and "))
+		return cluster.Facts{}, fmt.Errorf("--platform=%s also needs %s", o.Platform, strings.Join(missing, " and "))
 	}
 	facts.PlatformStatus.Type = facts.Platform
 	if o.PublicZone != "" {

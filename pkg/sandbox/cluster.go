@@ -24,6 +24,9 @@ import (
 // namespaces are those in which the manifests put Roles.
 var namespaces = []string{"openshift-kube-apiserver", "openshift-ingress", "openshift-ingress-operator", "openshift-machine-api"}
 
+// appsCertificate is an empty stand-in for the certificate that a managed cluster is born with, and that its manifests name.
+const appsCertificate = "demo-primary-cert-bundle-secret"
+
 func newScheme() *runtime.Scheme {
 	scheme := cluster.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, operators.AddToScheme, v1alpha1.AddToScheme)
@@ -121,6 +124,12 @@ func (s *Sandbox) waitForCRDs(ctx context.Context) error {
 func (s *Sandbox) startOperators(ctx context.Context) error {
 	if err := operators.Seed(ctx, s.Client, s.Cloud, s.options.Operators); err != nil {
 		return err
+	}
+	if s.options.openShift() {
+		certificate := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "openshift-ingress", Name: appsCertificate}}
+		if err := s.Client.Create(ctx, certificate); err != nil {
+			return err
+		}
 	}
 	s.Operators = operators.New(s.Client, s.Cloud, s.options.Operators)
 	running, cancel := context.WithCancel(s.running)

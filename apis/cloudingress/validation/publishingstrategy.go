@@ -80,7 +80,7 @@ func domainProblem(ingress v1alpha1.ApplicationIngress, all []v1alpha1.Applicati
 	}
 	switch isDefault := normalize.IsDefault(ingress); {
 	case clusterDomain == "" && (isDefault || relative):
-		return "cannot be checked, because the cluster's domain is not known"
+		return "cannot be checked, because the cluster's domain is not known; start the server with --domain"
 	case isDefault && !normalize.Under(domain, clusterDomain):
 		return fmt.Sprintf("the default ingress must be on the cluster's domain, %s%s", clusterDomain, didYouMean("apps."+clusterDomain))
 	case domain == clusterDomain:
