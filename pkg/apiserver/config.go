@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -115,6 +116,9 @@ func (c *Config) completeGeneric(context.Context) error {
 	generic.MaxRequestBodyBytes, generic.JSONPatchMaxCopyBytes = maxRequestBytes, maxRequestBytes
 	generic.ShutdownDelayDuration, generic.ShutdownSendRetryAfter = c.ShutdownDelay, true
 	generic.ShutdownWatchTerminationGracePeriod = time.Second
+	generic.BuildHandlerChainFunc = func(api http.Handler, config *genericapiserver.Config) http.Handler {
+		return genericapiserver.DefaultBuildHandlerChain(withPatchTypeCheck(api), config)
+	}
 
 	namer := openapinamer.NewDefinitionNamer(registry.NewPublicScheme())
 	generic.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(openapi.GetOpenAPIDefinitions, namer)
