@@ -13,7 +13,8 @@ demo: build ## Make a simulated cluster private and public again through kubectl
 sandbox: build ## Run a simulated cluster in .sandbox/ until Ctrl-C (ARGS adds flags)
 	bin/cloud-ingress-sandbox up --dir .sandbox $(ARGS)
 
-test: ## Run every test
+# Built first, so that a cold compile does not count against the timeout of the suites that run the programs.
+test: build ## Run every test
 	go test ./...
 
 generate: ## Regenerate the clients, deep copies and OpenAPI definitions

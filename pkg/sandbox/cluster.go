@@ -71,7 +71,7 @@ func (s *Sandbox) clusterFlags() []string {
 		return nil
 	}
 	if s.Cloud == nil {
-		return []string{"--openshift=false"}
+		return []string{"--openshift=false", "--domain=demo.example.com"}
 	}
 	install := s.Cloud.Installation()
 	return append(platforms[s.options.Platform].location(install.Infrastructure.PlatformStatus),

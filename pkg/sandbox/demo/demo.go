@@ -128,7 +128,7 @@ func (d *demo) failedWrite(ctx context.Context) error {
 		return err
 	}
 	defer d.cluster.Cloud.Calls().ClearRules()
-	if err := d.refused(ctx, cause, "apply", "-f", publicFile); err != nil {
+	if err := d.refused(ctx, cause, "replace", "-f", publicFile); err != nil {
 		return err
 	}
 	if diff := cmp.Diff(before, d.cluster.Cloud.Inventory()); diff != "" {

@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/test/framework"
+)
+
+func admitOnlyAdmin(w http.ResponseWriter, r *http.Request) {
+	defer GinkgoRecover()
+	var review admissionv1.AdmissionReview
+	Expect(json.NewDecoder(r.Body).Decode(&review)).To(Succeed())
+	user := review.Request.UserInfo.Username
+	review.Response = &admissionv1.AdmissionResponse{
+		UID:     review.Request.UID,
+		Allowed: user == "admin",
+		Result:  &metav1.Status{Code: http.StatusForbidden, Message: "the webhook stops " + user},
+	}
+	Expect(json.NewEncoder(w).Encode(review)).To(Succeed())
+}
+
+// Each rule applies only to objects with its label, so that it cannot touch the next spec while it goes away.
+var _ = Describe("the host's admission", func() {
+	install := func(manifest string) {
+		kubectl.Apply(manifest)
+		DeferCleanup(func() { kubectl.With(manifest).Must("delete", "-f", "-") })
+	}
+	expectEnforced := func(ctx context.Context, label, message string) {
+		GinkgoHelper()
+		hive := cluster.As(sandbox.Hive)
+		Eventually(func() string {
+			return hive.With(apiStrategy("internal", label)).Run("create", "--dry-run=server", "-f", "-").Stderr
+		}).Should(ContainSubstring(message))
+		cluster.ExpectNoChange(ctx, func() {
+			Expect(hive.ApplyRefused(http.StatusForbidden, apiStrategy("internal", label))).To(ContainSubstring(message))
+			kubectl.Apply(apiStrategy("external", label))
+			Expect(hive.ApplyRefused(http.StatusForbidden, apiStrategy("internal", label))).To(ContainSubstring(message))
+			Expect(hive.Refused(http.StatusForbidden, "delete", theStrategy)).To(ContainSubstring(message))
+		})
+		Expect(kubectl.Field(theStrategy, ".spec.defaultAPIServerIngress.listening")).To(Equal("external"))
+	}
+
+	It("lets a webhook stop a cluster admin", func(ctx context.Context) {
+		webhook := httptest.NewTLSServer(http.HandlerFunc(admitOnlyAdmin))
+		DeferCleanup(webhook.Close)
+		ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw})
+		install(strings.NewReplacer("$URL", webhook.URL, "$CA", base64.StdEncoding.EncodeToString(ca)).Replace(framework.Fixture("webhook.yaml")))
+		expectEnforced(ctx, "guard: webhook", "the webhook stops hive")
+		kubectl.Must("delete", theStrategy)
+	})
+
+	It("lets a ValidatingAdmissionPolicy stop a cluster admin", func(ctx context.Context) {
+		install(framework.Fixture("policy.yaml"))
+		expectEnforced(ctx, "guard: policy", "the policy stops hive")
+	})
+})

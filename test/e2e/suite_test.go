@@ -1,0 +1,57 @@
+// Package e2e tests the built programs in a sandbox, through real kubectl.
+package e2e
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	"github.com/cloud-ingress/apiserver/test/framework"
+)
+
+// One sandbox serves every spec. Each spec finds it as installed: public, and with none of our objects.
+var (
+	cluster *framework.Cluster
+	kubectl framework.Kubectl
+)
+
+const (
+	theStrategy = framework.TheStrategy
+	theScheme   = framework.TheScheme
+	groupPath   = "/apis/cloudingress.managed.openshift.io/v1alpha1"
+)
+
+func TestE2E(t *testing.T) {
+	log.SetLogger(GinkgoLogr)
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(framework.Timeout)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	RunSpecs(t, "e2e")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	framework.Build(ctx)
+	// A new balancer takes long enough to outlast the write that makes it. All else is instant.
+	cluster = framework.Start(ctx, sandbox.Options{Timings: sim.Timings{BalancerProvisioning: 2 * time.Second}})
+	kubectl = cluster.As(sandbox.Admin)
+})
+
+var _ = BeforeEach(OncePerOrdered, func(ctx context.Context) { cluster.Reset(ctx) })
+
+var _ = JustAfterEach(func() { cluster.ReportFailure() })
+
+// idleScheme claims nothing, so writing it never involves the cloud.
+func idleScheme(name, dnsName string, labels ...string) string {
+	return framework.Scheme(name, "{enabled: false, dnsName: "+dnsName+"}", labels...)
+}
+
+// apiStrategy claims only the API endpoint.
+func apiStrategy(listening string, labels ...string) string {
+	return framework.Strategy("publishingstrategy", "{defaultAPIServerIngress: {listening: "+listening+"}}", labels...)
+}
