@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -79,7 +80,7 @@ func (s *Sandbox) clusterFlags() []string {
 		"--platform="+s.options.Platform,
 		"--domain="+install.DNS.BaseDomain,
 		"--public-zone="+install.DNS.PublicZone.ID,
-		"--private-zone="+install.DNS.PrivateZone.ID,
+		"--private-zone="+cmp.Or(install.DNS.PrivateZone.ID, install.PrivateZoneID),
 	)
 }
 

@@ -44,9 +44,17 @@ func run(t *testing.T, name string, standIns operators.Options, test func(*rig))
 			return cluster.Facts{Platform: configv1.AWSPlatformType, PlatformStatus: *installed.Infrastructure.PlatformStatus, Domain: inprocess.Domain, DNS: installed.DNS}
 		}
 	}
+	runOn(t, name, options, func(cloud *awssim.Cluster) sim.Cloud { return cloud }, test)
+}
+
+func runOn(t *testing.T, name string, options inprocess.Options, present func(*awssim.Cluster) sim.Cloud, test func(*rig)) {
+	var cloud *awssim.Cluster
+	options.Cloud = func() sim.Cloud {
+		cloud = awssim.New(awssim.Options{Timings: sim.RealTimings})
+		return present(cloud)
+	}
 	t.Run(name, func(t *testing.T) {
 		inprocess.Run(t, options, func(t *testing.T, c *inprocess.Cluster) {
-			cloud, _ := c.Cloud.(*awssim.Cluster)
 			test(&rig{WithT: NewWithT(t), t: t, ctx: t.Context(), server: c, cluster: c.World.Cluster, cloud: cloud, calls: c.HostCalls})
 		})
 	})

@@ -95,6 +95,7 @@ func (c *Cluster) Installation() sim.Installation {
 		Infrastructure:    c.infrastructure(),
 		DNS:               c.dnsConfig(),
 		Masters:           c.masters(),
+		PrivateZoneID:     c.privateZone.id,
 		CredentialsSecret: "cloud-ingress-operator-credentials-aws",
 		Credentials:       credentials,
 	}

@@ -59,6 +59,8 @@ type Installation struct {
 	Infrastructure configv1.InfrastructureStatus
 	DNS            configv1.DNSSpec
 	Masters        []Master
+	// PrivateZoneID is for plain Kubernetes, where DNS names the zone by its tags alone.
+	PrivateZoneID string
 	// CredentialsSecret and Credentials are the name and data of the Secret with the server's fake credentials.
 	CredentialsSecret string
 	Credentials       map[string][]byte
