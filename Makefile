@@ -1,5 +1,8 @@
 .DEFAULT_GOAL := help
-.PHONY: help build demo sandbox test generate
+.PHONY: help build demo sandbox test check soak bench generate
+
+# Releases are static. Building everything that way lets all targets share one build cache.
+export CGO_ENABLED = 0
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,16 +18,33 @@ sandbox: build ## Run a simulated cluster in .sandbox/ until Ctrl-C (ARGS adds f
 
 # Built first, so that a cold compile does not count against the timeout of the suites that run the programs.
 test: build ## Run every test
-	go test ./...
+	go test -vet=off -timeout 20m ./...
+	CGO_ENABLED=1 go test -vet=off -race ./pkg/publish ./registry
 
-generate: ## Regenerate the clients, deep copies and OpenAPI definitions
+check: ## Compile, vet and lint everything, and check that generated files are current
+	go build ./...
+	go vet ./...
+	hack/lint.sh ./...
+	go mod tidy -diff
+	hack/verify-codegen.sh
+
+SEED ?= $(shell date +%s)
+ROUNDS ?= 20
+soak: build ## Harm two real replicas for a long time while clients write (SEED, ROUNDS)
+	go test -vet=off -count=1 -timeout 0 ./test/replicas -v -ginkgo.timeout=24h -seed=$(SEED) -rounds=$(ROUNDS)
+
+bench: build ## Measure the server on both simulated clouds, and a fleet in one account
+	go run ./test/bench
+	go test -vet=off -count=1 ./test/fleet -v
+
+generate: ## Regenerate the clients, OpenAPI, the API reference and the OLM bundles
 	hack/update-codegen.sh
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 ARCH ?= $(shell go env GOARCH)
 DIST ?= dist
-release-build = CGO_ENABLED=0 go build -ldflags "-s -w -X github.com/cloud-ingress/apiserver/pkg/version.release=$(VERSION)"
+release-build = go build -ldflags "-s -w -X github.com/cloud-ingress/apiserver/pkg/version.release=$(VERSION)"
 .PHONY: image dist
 
 image: ## Build the server's image into dist/image, as an OCI layout, with no container engine (ARCH, VERSION)
