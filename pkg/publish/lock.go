@@ -60,6 +60,19 @@ func NewLock(c client.Client, key client.ObjectKey, identity string) *Lock {
 // Drain waits for the current holder in this process to finish, and admits no other.
 func (l *Lock) Drain() { l.turn <- struct{}{} }
 
+// While runs work with the lock held, for a tool that edits the stored objects. Losing the lock cancels the work.
+func (l *Lock) While(ctx context.Context, work func(context.Context) error) error {
+	held, err := l.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer held.release()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(held.ctx, cancel)()
+	return work(ctx)
+}
+
 // acquire waits for the lock until ctx ends.
 func (l *Lock) acquire(ctx context.Context) (*tenure, error) {
 	defer l.waiting.Add(-1)

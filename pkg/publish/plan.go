@@ -84,6 +84,7 @@ type Step struct {
 	failure  error
 	// persistent waits go on after the commit.
 	persistent bool
+	clerical   bool
 }
 
 // Change returns a step that alters the cloud or the cluster, before the commit.
@@ -124,6 +125,12 @@ func (s Step) BeforeCommit() Step {
 // It is for a change that the cloud has accepted, and that is the point of the write.
 func (s Step) Persistently() Step {
 	s.persistent = true
+	return s
+}
+
+// Clerical says whether the step only puts our marks on an object in order, so that nothing follows from it in the cloud.
+func (s Step) Clerical(is bool) Step {
+	s.clerical = is
 	return s
 }
 

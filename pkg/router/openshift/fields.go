@@ -190,6 +190,15 @@ func (v *View) setShape(ic *controller, goal router.Goal) {
 	v.setDefaults(ic, goal)
 }
 
+// hasShape reports whether setShape would only write marks, and spell out what is implied.
+func (v *View) hasShape(goal router.Goal) bool {
+	ic := v.controller.DeepCopy()
+	if goal.Type != "" {
+		editableAWS(ic)
+	}
+	return scopeOf(ic) == goal.Scope && v.typeOf(ic) == goal.Type && !changes(ic, func(ic *controller) { v.setDefaults(ic, goal) })
+}
+
 // setDefaults fills in the placement and the idle timeout where nobody has chosen otherwise.
 func (v *View) setDefaults(ic *controller, goal router.Goal) {
 	// A hosted cluster has no infra nodes.

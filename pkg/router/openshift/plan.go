@@ -205,7 +205,7 @@ func (v *View) planLetGo(plan *publish.Plan) {
 		plan.Add(v.patch("hand the router "+v.name+" back to OpenShift, as it is", func(ic *controller) {
 			delete(ic.Annotations, router.OwnerAnnotation)
 			controllerutil.RemoveFinalizer(ic, legacyFinalizer)
-		}).AfterCommit())
+		}).AfterCommit().Clerical(true))
 	}
 }
 

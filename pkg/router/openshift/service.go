@@ -15,16 +15,16 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
 
-// holdFinalizer keeps a deleted router Service, and so its name, after its balancer is gone.
+// HoldFinalizer keeps a deleted router Service, and so its name, after its balancer is gone.
 // While it does, the operator can neither make a Service from an IngressController that is
 // not yet right, nor leak a balancer by editing the type of a live one.
-const holdFinalizer = v1alpha1.GroupName + "/replacing-load-balancer"
+const HoldFinalizer = v1alpha1.GroupName + "/replacing-load-balancer"
 
 // owningLabel is the operator's mark on a router's Service.
 const owningLabel = "ingresscontroller.operator.openshift.io/owning-ingresscontroller"
 
 func (v *View) held() bool {
-	return v.balancer.Service != nil && controllerutil.ContainsFinalizer(v.balancer.Service, holdFinalizer)
+	return v.balancer.Service != nil && controllerutil.ContainsFinalizer(v.balancer.Service, HoldFinalizer)
 }
 
 // wrongType reports whether the Service has a balancer of another type than the goal's.
@@ -53,7 +53,7 @@ func (v *View) planBalancer(plan *publish.Plan, goal router.Goal) {
 		plan.Add(v.await("the router " + v.name + " to roll out its settings"))
 	}
 	if reshape := func(ic *controller) { v.setShape(ic, goal) }; changes(v.controller, reshape) {
-		plan.Add(v.patch(v.describeShape(goal), reshape).AfterCommit())
+		plan.Add(v.patch(v.describeShape(goal), reshape).AfterCommit().Clerical(v.hasShape(goal)))
 	}
 	if !v.balancer.Live() || v.balancer.Traits.ScopeInPlace || v.wrongType(goal) || scopeOf(v.controller) != goal.Scope {
 		return
@@ -101,7 +101,7 @@ func (v *View) planHold(plan *publish.Plan) {
 	}
 	if !v.held() {
 		plan.Add(v.patchService("reserve the name of the Service "+v.serviceName()+" for its successor", func(service *corev1.Service) {
-			controllerutil.AddFinalizer(service, holdFinalizer)
+			controllerutil.AddFinalizer(service, HoldFinalizer)
 		}))
 	}
 	plan.Add(v.deleteService())
@@ -124,7 +124,7 @@ func (v *View) planRelease(plan *publish.Plan) {
 
 func (v *View) release() publish.Step {
 	return v.patchService("release the name of the Service "+v.serviceName(), func(service *corev1.Service) {
-		controllerutil.RemoveFinalizer(service, holdFinalizer)
+		controllerutil.RemoveFinalizer(service, HoldFinalizer)
 	})
 }
 
