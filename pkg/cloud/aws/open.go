@@ -37,6 +37,9 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 	}
 	failed := a.public != nil && a.public.State == string(elbtypes.LoadBalancerStateEnumFailed)
 	if a.Complete() && !failed {
+		if len(a.public.Zones) == 1 && len(a.internal.Zones) > 1 && len(a.skipped) == 0 {
+			plan.Warnf("%s is in one zone only, so the public API fails with that zone; add subnets to it, or make the API private and then public", name)
+		}
 		return nil
 	}
 	if a.design == nil {
