@@ -36,6 +36,8 @@ type SelfManaged struct {
 	// trusted is the newest pair seen in the caBundle, since trustedAt. Only sync uses them.
 	trusted   *keyPair
 	trustedAt time.Time
+	// awaitsMigration is true while the old CRDs have the APIService.
+	awaitsMigration bool
 
 	mu        sync.Mutex
 	listeners []dynamiccertificates.Listener
@@ -55,11 +57,20 @@ func NewSelfManaged(ctx context.Context, c client.Client, opts Options) (*SelfMa
 
 // Run renews the certificate and mends the caBundle until ctx ends. Call it once.
 func (m *SelfManaged) Run(ctx context.Context) {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
+	_ = wait.DelayFunc(m.pause).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		if err := m.sync(ctx); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not maintain the serving certificate; trying again")
 		}
-	}, pollInterval)
+		return false, nil
+	})
+}
+
+// pause is short before a migration, since the API is down from its switch until the caBundle is set.
+func (m *SelfManaged) pause() time.Duration {
+	if m.awaitsMigration {
+		return time.Second
+	}
+	return pollInterval
 }
 
 // Name identifies the certificate in the library's logs.
@@ -93,6 +104,7 @@ func (m *SelfManaged) syncOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.awaitsMigration = service != nil && service.Spec.Service == nil
 	ring, err := m.syncSecret(ctx)
 	if err != nil {
 		return err
