@@ -121,14 +121,36 @@ func (s *set) release() (steps []publish.Step, stalled bool) {
 	if !isHeld && !s.holding {
 		return nil, false
 	}
-	caughtUp := s.observed() && number(s.object, "status", "updatedReplicas") >= record.Updated
-	if strategy(s.object) == onDelete && !caughtUp {
+	if strategy(s.object) == onDelete && !s.caughtUp(record) {
 		steps = append(steps, publish.Await("the control plane machine set to report its Machines as up to date", operatorPatience, s.read).AfterCommit())
 		stalled = time.Since(record.Since.Time) > stalledAfter
 	}
 	return append(steps, publish.Change("give the control plane machine set its own strategy back", func(ctx context.Context) error {
 		return cluster.Patch(ctx, s.client, s.object, record.restore)
 	}).AfterCommit()), stalled
+}
+
+// Abandon ends a hold for a server that will not finish its work, and says what it did, if anything. A set whose
+// Machines differ from its template stays at OnDelete, since its own strategy would replace the masters.
+func Abandon(ctx context.Context, c client.Client) (string, error) {
+	s := &set{client: c}
+	if err := s.read(ctx); err != nil || s.object == nil {
+		return "", err
+	}
+	var record held
+	if json.Unmarshal([]byte(s.object.GetAnnotations()[HeldAnnotation]), &record) != nil {
+		return "", nil
+	}
+	did := "gave the control plane machine set its own strategy back"
+	if !s.caughtUp(record) {
+		did = fmt.Sprintf("left the control plane machine set at OnDelete, or it would replace masters: make its template and the Machines list the same load balancers, then set its strategy to %q", record.Strategy)
+		record.Strategy = onDelete
+	}
+	return did, cluster.Patch(ctx, c, s.object, record.restore)
+}
+
+func (s *set) caughtUp(record held) bool {
+	return s.observed() && number(s.object, "status", "updatedReplicas") >= record.Updated
 }
 
 // restore leaves alone a strategy that someone has chosen meanwhile.
