@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/certs"
+	"github.com/cloud-ingress/apiserver/pkg/migrate"
+)
+
+func newMigrateCommand() *cobra.Command {
+	var options migrate.Options
+	var rollback bool
+	command := &cobra.Command{
+		Use:   "migrate",
+		Short: "Take over from cloud-ingress-operator, or hand back to it",
+		Long: `Stops cloud-ingress-operator, saves and imports its objects, points the API at the server and retires the old CRDs.
+It changes nothing in the cloud: an object whose spec differs from the world is imported paused.
+Apply the overlay artifacts/deploy/migrate first. If it is interrupted, run it again.`,
+	}
+	runJob(command, &options, func(ctx context.Context, job *migrate.Job) error {
+		switch {
+		case rollback:
+			return job.Rollback(ctx)
+		case options.Force:
+			return errors.New("--force goes with --rollback; a migration has nothing to force")
+		case options.ServicePort < 1 || options.ServicePort > 65535:
+			return fmt.Errorf("--service-port is %d, and must be from 1 to 65535", options.ServicePort)
+		}
+		return job.Migrate(ctx)
+	})
+	flags := command.Flags()
+	flags.BoolVar(&rollback, "rollback", false, "Put the old CRDs, the current objects and the old operator back.")
+	flags.BoolVar(&options.Force, "force", false, "Roll back despite a hold, unfinished work, or a spec that the old operator would treat differently.")
+	flags.Int32Var(&options.ServicePort, "service-port", certs.DefaultServicePort, "The port of the server's Service.")
+	flags.StringToStringVar(&options.APIServiceAnnotations, "apiservice-annotations", nil, "Annotations for the APIService, such as cert-manager's. OpenShift's service CA needs none.")
+	return command
+}
+
+// runJob gives a command the flags that migrate and uninstall share, and makes it run a job.
+func runJob(command *cobra.Command, options *migrate.Options, run func(context.Context, *migrate.Job) error) {
+	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
+	flags := command.Flags()
+	flags.StringVar(&rules.ExplicitPath, "kubeconfig", "", "A cluster administrator's kubeconfig. The default is kubectl's.")
+	flags.StringVar(&overrides.CurrentContext, "context", "", "The kubeconfig's context to use.")
+	flags.StringVar(&overrides.AuthInfo.Impersonate, "as", "", "A user to impersonate.")
+	flags.StringVar(&options.Namespace, "namespace", v1alpha1.DefaultNamespace, "The server's namespace.")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "Say what would be done, and change nothing.")
+	flags.DurationVar(&options.Timeout, "timeout", 2*time.Minute, "The longest that any one wait may take.")
+	command.Args = cobra.NoArgs
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if options.Timeout < time.Second {
+			return fmt.Errorf("--timeout is %v, and must be at least 1s", options.Timeout)
+		}
+		config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+		if err != nil {
+			return fmt.Errorf("find the cluster (set --kubeconfig): %w", err)
+		}
+		options.Out = command.OutOrStdout()
+		job, err := migrate.New(config, *options)
+		if err == nil {
+			command.Println("Cluster:", config.Host)
+			err = run(command.Context(), job)
+		}
+		if err != nil {
+			// Returned, it would be logged as one quoted line.
+			command.PrintErrln("Error:", err)
+			os.Exit(1)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,124 @@
+package migrate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+)
+
+// downgrade is an object in the words that the old operator understands. That one compares strings exactly,
+// and takes a router's scope for external unless it reads "internal".
+type downgrade struct {
+	object v1alpha1.Object
+	// losses do not widen exposure. Risks may.
+	losses, risks []string
+}
+
+func downgraded(current v1alpha1.Object, facts cluster.Facts) downgrade {
+	d := downgrade{object: clone(current)}
+	switch object := d.object.(type) {
+	case *v1alpha1.APIScheme:
+		d.scheme(&object.Spec)
+	case *v1alpha1.PublishingStrategy:
+		d.strategy(object, facts)
+	}
+	if !sameIntent(current, d.object) {
+		d.losses = append(d.losses, "it is rewritten for the old operator; do the same in whatever applies it, or the next apply brings the new wording back")
+	}
+	if v1alpha1.IsPaused(current) {
+		d.pause(current)
+	}
+	annotations := d.object.GetAnnotations()
+	maps.DeleteFunc(annotations, func(name, _ string) bool {
+		return name == v1alpha1.AnnotationPaused || name == v1alpha1.AnnotationHold || name == v1alpha1.AnnotationAllowLockout
+	})
+	return d
+}
+
+// pause weighs the end of a pause, which the old operator does not know.
+func (d *downgrade) pause(current v1alpha1.Object) {
+	d.losses = append(d.losses, "it is paused, and the old operator will act on its spec")
+	for _, status := range current.Observed().Endpoints {
+		differs := status.Scope != "" && status.Scope != status.WantedScope
+		if scheme, ok := current.(*v1alpha1.APIScheme); ok && len(status.AllowedCIDRBlocks) > 0 {
+			differs = differs || !normalize.Covers(status.AllowedCIDRBlocks, scheme.Spec.ManagementAPIServerIngress.AllowedCIDRBlocks)
+		}
+		if differs {
+			d.risks = append(d.risks, fmt.Sprintf("it is paused and %s is not exposed as its spec says, which the old operator would change: make the two agree", status.Name))
+		}
+	}
+}
+
+func (d *downgrade) scheme(spec *v1alpha1.APISchemeSpec) {
+	admin := &spec.ManagementAPIServerIngress
+	admin.DNSName = normalize.Host(admin.DNSName)
+	admin.AllowedCIDRBlocks = append([]string{}, normalize.CIDRs(admin.AllowedCIDRBlocks)...)
+	for _, access := range spec.TemporaryAccess {
+		d.losses = append(d.losses, fmt.Sprintf("the old schema drops temporaryAccess, so %s is no longer let in", access.CIDR))
+	}
+	spec.TemporaryAccess = nil
+}
+
+func (d *downgrade) strategy(object *v1alpha1.PublishingStrategy, facts cluster.Facts) {
+	for _, name := range []string{v1alpha1.LabelLegacyIngressSupport, v1alpha1.LabelLegacyIngressSupportPrefixed} {
+		if strings.EqualFold(object.Labels[name], "false") {
+			object.Labels[name] = "false"
+		}
+	}
+	spec := &object.Spec
+	spec.DefaultAPIServerIngress.Listening, _ = normalize.Listening(spec.DefaultAPIServerIngress.Listening)
+	ingresses := []v1alpha1.ApplicationIngress{}
+	for _, ingress := range spec.ApplicationIngress {
+		if controller, _ := normalize.Controller(ingress.Controller); controller == v1alpha1.NGINX {
+			d.losses = append(d.losses, fmt.Sprintf("the old operator does not know NGINX, so the ingress %s is dropped, and stays up unmanaged", normalize.RouterName(ingress)))
+			continue
+		}
+		ingresses = append(ingresses, d.ingress(ingress, facts))
+	}
+	spec.ApplicationIngress = ingresses
+}
+
+func (d *downgrade) ingress(typed v1alpha1.ApplicationIngress, facts cluster.Facts) v1alpha1.ApplicationIngress {
+	name := normalize.RouterName(typed)
+	plain := v1alpha1.ApplicationIngress{
+		Default:       new(normalize.IsDefault(typed)),
+		DNSName:       cmp.Or(normalize.Domain(typed.DNSName, facts.Domain), facts.AppsDomain, "apps."+facts.Domain),
+		Certificate:   &v1alpha1.Certificate{Name: normalize.Certificate(typed.Certificate)},
+		RouteSelector: typed.RouteSelector,
+	}
+	plain.Listening, _ = normalize.Listening(typed.Listening)
+	plain.Type, _ = normalize.BalancerType(typed.Type)
+	if typed.Certificate != nil {
+		plain.Certificate.Namespace = typed.Certificate.Namespace
+	}
+	selector := normalize.RouteSelector(typed.RouteSelector)
+	if typed.RouteSelector != nil && typed.RouteSelector.LabelSelector != nil {
+		if plain.RouteSelector = nil; selector != nil {
+			plain.RouteSelector = &v1alpha1.RouteSelector{MatchLabels: selector.MatchLabels, MatchExpressions: selector.MatchExpressions}
+		}
+	}
+	if selector != nil && len(selector.MatchExpressions) > 0 {
+		d.risks = append(d.risks, fmt.Sprintf("the old operator may ignore matchExpressions, so the router %s could serve more Routes: use matchLabels", name))
+	}
+	if len(typed.AllowedCIDRBlocks) > 0 {
+		d.risks = append(d.risks, fmt.Sprintf("the old schema drops allowedCIDRBlocks, so the router %s could be opened to everyone: make it internal and remove the list", name))
+	}
+	return plain
+}
+
+// unlisted names the routers that the old operator would delete: it expects each strategy to list all that carry its mark.
+func unlisted(object v1alpha1.Object, marked []string) []string {
+	strategy, ok := object.(*v1alpha1.PublishingStrategy)
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(marked), func(name string) bool {
+		return slices.ContainsFunc(strategy.Spec.ApplicationIngress, func(ingress v1alpha1.ApplicationIngress) bool { return normalize.RouterName(ingress) == name })
+	})
+}

@@ -1,0 +1,119 @@
+package migrate
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+)
+
+// id is <resource>_<namespace>_<name>, which is also the object's key in the saved copy.
+type id string
+
+func (i id) parts() (resource, namespace, name string) {
+	resource, rest, _ := strings.Cut(string(i), "_")
+	namespace, name, _ = strings.Cut(rest, "_")
+	return resource, namespace, name
+}
+
+// String gives the name in kubectl's form.
+func (i id) String() string {
+	resource, _, name := i.parts()
+	return resource + "/" + name
+}
+
+// intent is what an object's writers have said: its labels, annotations and spec, as JSON with sorted keys.
+// The pause is left out, since the import sets it. The empty intent stands for no object.
+type intent string
+
+type intents map[id]intent
+
+type intentFields struct {
+	Metadata struct {
+		Labels      map[string]string `json:"labels,omitempty"`
+		Annotations map[string]string `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	Spec any `json:"spec"`
+}
+
+func intentOf(object v1alpha1.Object) (intent, error) {
+	if object == nil {
+		return "", nil
+	}
+	data, err := json.Marshal(object)
+	if err != nil {
+		return "", err
+	}
+	return parseIntent(data)
+}
+
+func parseIntent(data []byte) (intent, error) {
+	var fields intentFields
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return "", err
+	}
+	delete(fields.Metadata.Annotations, v1alpha1.AnnotationPaused)
+	data, err := json.Marshal(fields)
+	return intent(data), err
+}
+
+func intentsOf(objects map[id]v1alpha1.Object) (_ intents, err error) {
+	all := intents{}
+	for key, object := range objects {
+		if all[key], err = intentOf(object); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// merge joins a write that came just before a switch with any that came after it. Both started from base.
+// Where they touch the same field, the later one wins.
+func merge(base, earlier, later intent) (intent, error) {
+	switch {
+	case later == base:
+		return earlier, nil
+	case earlier == base || base == "" || earlier == "" || later == "":
+		return later, nil
+	}
+	patch, err := jsonpatch.CreateMergePatch([]byte(base), []byte(later))
+	if err != nil {
+		return "", err
+	}
+	return earlier.patched(patch)
+}
+
+func (i intent) patched(patch []byte) (intent, error) {
+	data, err := jsonpatch.MergePatch([]byte(i), patch)
+	if err != nil {
+		return "", err
+	}
+	return parseIntent(data)
+}
+
+// with returns a copy of an object that has another intent, and is paused if the original is.
+func (k *kind) with(object v1alpha1.Object, wanted intent) (v1alpha1.Object, error) {
+	source := k.New()
+	if err := json.Unmarshal([]byte(wanted), source); err != nil {
+		return nil, err
+	}
+	result := clone(object)
+	k.CopySpec(result, source)
+	result.SetLabels(source.GetLabels())
+	result.SetAnnotations(source.GetAnnotations())
+	if v1alpha1.IsPaused(object) {
+		pause(result)
+	}
+	return result, nil
+}
+
+func pause(object metav1.Object) {
+	annotations := map[string]string{}
+	maps.Copy(annotations, object.GetAnnotations())
+	annotations[v1alpha1.AnnotationPaused] = "true"
+	object.SetAnnotations(annotations)
+}
