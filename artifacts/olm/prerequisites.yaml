@@ -41,7 +41,6 @@ rules:
   - list
   - watch
   - create
-  - update
   - patch
   - delete
 - apiGroups:
@@ -84,7 +83,6 @@ rules:
   - list
   - watch
   - create
-  - update
   - patch
   - delete
 - apiGroups:
@@ -108,7 +106,6 @@ rules:
   - list
   - watch
   - create
-  - update
   - patch
   - delete
 - apiGroups:
@@ -120,7 +117,6 @@ rules:
   - list
   - watch
   - create
-  - update
   - patch
   - delete
 ---
@@ -157,7 +153,6 @@ rules:
   - list
   - watch
   - create
-  - update
   - patch
   - delete
 - apiGroups:

@@ -9,7 +9,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [services]
-  verbs: [get, list, watch, create, update, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [events]
   verbs: [list]
@@ -37,7 +37,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [services]
-  verbs: [get, list, watch, create, update, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [events]
   verbs: [list]
@@ -46,10 +46,10 @@ rules:
   verbs: [get]
 - apiGroups: [k8s.nginx.org]
   resources: [nginxingresscontrollers]
-  verbs: [get, list, watch, create, update, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [charts.nginx.org]
   resources: [nginxingresses]
-  verbs: [get, list, watch, create, update, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -74,7 +74,7 @@ metadata:
 rules:
 - apiGroups: [operator.openshift.io]
   resources: [ingresscontrollers]
-  verbs: [get, list, watch, create, update, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [ingress.operator.openshift.io]
   resources: [dnsrecords]
   verbs: [get, list, watch]

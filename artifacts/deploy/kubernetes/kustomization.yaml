@@ -5,7 +5,7 @@ resources:
 - ../base
 - router-namespace.yaml
 patches:
-# The server does not start until you add --domain; see docs/install.md.
+# Add the flags for your cloud in an overlay of your own; see docs/install.md.
 - target: {kind: Deployment, name: cloud-ingress-apiserver}
   patch: |
     - {op: test, path: /spec/template/spec/containers/0/args/2, value: --openshift=true}
