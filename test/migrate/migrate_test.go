@@ -1,0 +1,242 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	"github.com/cloud-ingress/apiserver/test/framework"
+)
+
+const (
+	theScheme   = framework.TheScheme
+	theStrategy = framework.TheStrategy
+	oldOperator = "deployment/cloud-ingress-operator"
+	apiService  = "apiservice/" + sandbox.APIServiceName
+	savedCopy   = "configmap/cloud-ingress-apiserver-migration"
+	pausedField = `.metadata.annotations.cloudingress\.managed\.openshift\.io/paused`
+	hiveLabel   = `hive.openshift.io/managed: "true"`
+	idle        = "{enabled: false, dnsName: idle, allowedCIDRBlocks: []}"
+)
+
+func strategy(name, api string, labels ...string) string {
+	routers := fmt.Sprintf("[{default: true, dnsName: apps.%s, listening: external, certificate: {}}]", cluster.Domain())
+	return framework.Strategy(name, "{defaultAPIServerIngress: {listening: "+api+"}, applicationIngress: "+routers+"}", labels...)
+}
+
+func hiveManifests() string {
+	return framework.Scheme("rh-api", "{enabled: true, dnsName: rh-api, allowedCIDRBlocks: [192.0.2.0/24]}", hiveLabel) + strategy("publishingstrategy", "external", hiveLabel)
+}
+
+func expectOpenAPI() {
+	GinkgoHelper()
+	host, err := discovery.NewDiscoveryClientForConfig(cluster.Config(sandbox.Admin))
+	Expect(err).NotTo(HaveOccurred())
+	Eventually(func() (paths []string, err error) {
+		document, err := host.OpenAPISchema()
+		for _, path := range document.GetPaths().GetPath() {
+			paths = append(paths, path.GetName())
+		}
+		return paths, err
+	}).Should(And(ContainElement(HaveSuffix("/v1alpha1/apischemes")), Not(ContainElement(ContainSubstring(".io/migration/")))))
+}
+
+func expectOldOperatorInCharge() {
+	GinkgoHelper()
+	Expect(kubectl.Field(apiService, ".spec.service")).To(BeEmpty())
+	Expect(kubectl.Field(oldOperator, ".spec.replicas")).To(Equal("3"))
+	Expect(kubectl.Field("service/cloud-ingress-operator", ".spec.selector")).To(MatchJSON(`{"name":"cloud-ingress-operator"}`))
+	Expect(kubectl.Names("storedobjects")).To(BeEmpty())
+}
+
+func awaitCleanLedger(ctx context.Context) {
+	Eventually(func() (*storagev1.Ledger, error) { return publish.ReadLedger(ctx, cluster.Client) }).Should(HaveField("Dirty", BeEmpty()))
+}
+
+// The specs follow one cluster through its life.
+var _ = Describe("A cluster that runs the old operator", Ordered, func() {
+	It("is not touched before the server is ready", func(ctx context.Context) {
+		Expect(migrate().isRefused(ctx)).To(ContainSubstring("apply the overlay artifacts/deploy/migrate"))
+		Expect(cluster.Install(ctx, "migrate")).To(Succeed())
+		Expect(migrate().isRefused(ctx)).To(ContainSubstring("no ready replica"))
+		Expect(cluster.StartReplica(ctx)).Error().NotTo(HaveOccurred())
+		Eventually(func() string { return kubectl.Field("deployment/"+sandbox.ServerName, ".status.readyReplicas") }).Should(Equal("1"))
+		expectOldOperatorInCharge()
+	})
+
+	It("is not touched without the rights, or while an installer would undo the work", func(ctx context.Context) {
+		Expect(migrate("--kubeconfig=" + cluster.Kubeconfig(sandbox.SRE)).isRefused(ctx)).To(ContainSubstring("patch apiservices"))
+		Expect(migrate("--rollback").isRefused(ctx)).To(ContainSubstring("no migration to roll back"))
+		// The garbage collector leaves alone what is owned by a kind that it does not know.
+		kubectl.Must("patch", oldOperator, "-p", `{"metadata":{"ownerReferences":[{"apiVersion":"operators.coreos.com/v1alpha1","kind":"ClusterServiceVersion","name":"old","uid":"1"}]}}`)
+		Expect(migrate().isRefused(ctx)).To(ContainSubstring("the ClusterServiceVersion old owns the Deployment"))
+		kubectl.Must("patch", oldOperator, "--type=merge", "-p", `{"metadata":{"ownerReferences":null}}`)
+	})
+
+	It("gets a dry run, which would pause only what cannot be compared", func(ctx context.Context) {
+		Expect(migrate("--dry-run").writesNothing(ctx)).To(And(
+			ContainSubstring("would import "+theScheme+"\n"), ContainSubstring("would import "+theStrategy+"\n"), ContainSubstring("would delete the CRD")))
+		cluster.Fail("DescribeLoadBalancers", sim.Deny)
+		DeferCleanup(cluster.Cloud.Calls().ClearRules)
+		Expect(migrate("--dry-run").writesNothing(ctx)).To(And(ContainSubstring(theStrategy+", paused"), ContainSubstring("api: could not read its state")))
+	})
+
+	It("gets its API back if the server does not answer, and can roll back from there", func(ctx context.Context) {
+		wrong := httptest.NewServer(nil)
+		DeferCleanup(wrong.Close)
+		port := netip.MustParseAddrPort(wrong.Listener.Addr().String()).Port()
+		cluster.ExpectNoChange(ctx, func() {
+			Expect(migrate(fmt.Sprint("--service-port=", port), "--timeout=3s").fails(ctx)).To(ContainSubstring("The old CRDs serve the API again"))
+			migrate("--rollback").succeeds(ctx)
+		})
+		expectOldOperatorInCharge()
+		Expect(kubectl.Field(theScheme, ".metadata.finalizers[0]")).To(Equal(v1alpha1.LegacyFinalizer))
+	})
+
+	It("is migrated though killed at every write, and loses none of Hive's", func(ctx context.Context) {
+		hive.Apply(framework.Scheme("deleted-late", idle) + framework.Scheme("changed-late", idle))
+		uid := kubectl.Field(theScheme, ".metadata.uid")
+		run := migrate()
+		run.beforeSwitch = func() {
+			hive.Must("delete", "apischemes/deleted-late")
+			hive.Apply(framework.Scheme("created-late", idle) + framework.Scheme("changed-late", "{enabled: true, dnsName: late, allowedCIDRBlocks: [192.0.2.0/24]}"))
+		}
+		cluster.ExpectNoChange(ctx, func() {
+			run.survivesKills(ctx)
+			kubectl.WaitReady(theScheme, theStrategy)
+			Eventually(func() string { return kubectl.Field("apischemes/changed-late", ".status.endpoints[0].state") }).Should(Equal("Drifted"))
+		})
+		Expect(kubectl.Names("apischemes")).To(ConsistOf("rh-api", "changed-late", "created-late"))
+		Expect(kubectl.Field(theScheme, ".metadata.uid}{.metadata.finalizers}{"+pausedField)).To(Equal(uid))
+		Expect(kubectl.Field(theStrategy, pausedField)).To(BeEmpty())
+		Expect(kubectl.Names("crds")).NotTo(ContainElement(MatchRegexp(`^\w+\.cloudingress\.`)))
+		Expect(kubectl.Field(oldOperator, ".spec.replicas")).To(Equal("0"))
+		Expect(kubectl.Field("service/cloud-ingress-operator", ".spec.selector")).To(MatchJSON(`{"app.kubernetes.io/name":"cloud-ingress-apiserver"}`))
+		expectOpenAPI()
+		Eventually(func() string { return kubectl.Run("explain", "apischemes.spec").Stdout }).Should(ContainSubstring("temporaryAccess"))
+		kubectl.Must("delete", "apischemes/changed-late", "apischemes/created-late")
+	})
+
+	It("gets no write from Hive's next apply", func(ctx context.Context) {
+		Expect(cluster.WaitAvailable(ctx)).To(Succeed())
+		requests := hive.Apply(hiveManifests(), "-v=6").Stderr
+		Expect(requests).To(And(MatchRegexp(`GET.*/apischemes/rh-api`), Not(MatchRegexp(`PATCH|POST|PUT|DELETE`))))
+	})
+
+	It("is backed up and restored as the manual says", func(ctx context.Context) {
+		awaitCleanLedger(ctx)
+		const identity = ".metadata.uid}{.metadata.annotations}{.spec"
+		before := kubectl.Field(theScheme, identity)
+		history := kubectl.Field("ledgers/cluster", ".history")
+		cluster.ExpectNoChange(ctx, func() {
+			backup := kubectl.Must("get", "ledgers."+storagev1.GroupName+",storedobjects."+storagev1.GroupName, "-o", "yaml").Stdout
+			kubectl.Must("delete", "--all", "storedobjects."+storagev1.GroupName+",ledgers."+storagev1.GroupName)
+			Expect(kubectl.Names("cloudingress")).To(BeEmpty())
+			kubectl.With(backup).Must("create", "-f", "-")
+			kubectl.WaitReady(theScheme, theStrategy)
+		})
+		Expect(kubectl.Field(theScheme, identity)).To(Equal(before))
+		Expect(kubectl.Field("ledgers/cluster", ".history")).To(And(Equal(history), Not(BeEmpty())))
+	})
+
+	It("is not rolled back or uninstalled while on hold", func(ctx context.Context) {
+		kubectl.Must("annotate", theScheme, v1alpha1.AnnotationHold+"=incident")
+		Expect(migrate("--rollback").isRefused(ctx)).To(ContainSubstring(`is on hold ("incident")`))
+		Expect(uninstall().isRefused(ctx)).To(ContainSubstring(`is on hold ("incident")`))
+		Expect(migrate("--rollback", "--force", "--dry-run").writesNothing(ctx)).To(And(ContainSubstring("forced: "), ContainSubstring("would copy "+theScheme)))
+		kubectl.Must("annotate", theScheme, v1alpha1.AnnotationHold+"-")
+	})
+
+	It("is rolled back though killed at every write, with its current objects in the old operator's words", func(ctx context.Context) {
+		kubectl.ApplyReady(framework.Strategy("publishingstrategy", `{defaultAPIServerIngress: {listening: External}, applicationIngress: [{default: true, dnsName: "*.apps"}]}`))
+		kubectl.Apply(framework.Scheme("deleted-late", "{enabled: false}"))
+		awaitCleanLedger(ctx)
+		run := migrate("--rollback")
+		run.beforeSwitch = func() {
+			scheme := &v1alpha1.APIScheme{}
+			scheme.Namespace, scheme.Name = sandbox.Namespace, "rh-api"
+			Expect(cluster.Client.Patch(ctx, scheme, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"late":"yes"}}}`)))).To(Succeed())
+			scheme.Name = "deleted-late"
+			Expect(cluster.Client.Delete(ctx, scheme)).To(Succeed())
+		}
+		cluster.ExpectNoChange(ctx, func() { Expect(run.survivesKills(ctx)).To(ContainSubstring("rewritten for the old operator")) })
+		expectOldOperatorInCharge()
+		Expect(kubectl.Names("apischemes")).To(ConsistOf("rh-api"))
+		Expect(kubectl.Field(theScheme, ".metadata.labels.late")).To(Equal("yes"))
+		Expect(kubectl.Field(theStrategy, ".spec")).To(MatchJSON(fmt.Sprintf(
+			`{"defaultAPIServerIngress":{"listening":"external"},"applicationIngress":[{"default":true,"dnsName":"apps.%s","certificate":{}}]}`, cluster.Domain())))
+		expectOpenAPI()
+		Expect(strings.Count(kubectl.Must("get", "--raw=/openapi/v2").Stdout, "temporaryAccess")).To(BeZero())
+	})
+
+	It("is migrated with all that the old operator leaves behind, and nothing is mended by surprise", func(ctx context.Context) {
+		aws, _ := cluster.Cloud.(*awssim.Cluster)
+		Expect(aws.Console().RecreateExternal(false)).To(Succeed())
+		Expect(migrate("--dry-run").writesNothing(ctx)).To(And(ContainSubstring(theStrategy+", paused"), ContainSubstring("repair would add a listener")))
+
+		Expect(aws.Console().RecreateExternal(true)).To(Succeed())
+		kubectl.Must("patch", theScheme, "--type=merge", "-p", `{"spec":{"managementAPIServerIngress":{"enabled":false}}}`)
+		kubectl.Apply(strategy("misspelt", "interal") + strategy("second", "internal"))
+		kubectl.Apply(framework.Scheme("elsewhere", idle), "-n", "default")
+		var output string
+		cluster.ExpectNoChange(ctx, func() {
+			output = migrate().succeeds(ctx)
+			kubectl.Must("wait", "--for=condition=Degraded", "--timeout="+framework.Timeout.String(), theStrategy)
+		})
+		for _, line := range []string{
+			"import " + theStrategy + ", paused", "api: repair would point api.", "is in one zone only",
+			"set aside publishingstrategies/misspelt: spec.defaultAPIServerIngress.listening",
+			"set aside publishingstrategies/second: api is already claimed by " + theStrategy,
+			"set aside apischemes/elsewhere: it is in the namespace default",
+			"is live, though no enabled APIScheme claims it", "ControlPlaneMachineSet is Inactive", "the next apply will change it",
+		} {
+			Expect(output).To(ContainSubstring(line))
+		}
+		Expect(kubectl.Names("cloudingress", "-A")).To(ConsistOf("rh-api", "publishingstrategy"))
+		Expect(kubectl.Field(savedCopy, ".data.publishingstrategies_"+sandbox.Namespace+"_misspelt")).To(ContainSubstring("listening: interal"))
+	})
+
+	It("gets the objects that were set aside back in a rollback", func(ctx context.Context) {
+		Expect(migrate("--rollback", "--dry-run").writesNothing(ctx)).To(And(
+			ContainSubstring("would copy publishingstrategies/misspelt"), ContainSubstring("would copy apischemes/elsewhere")))
+		kubectl.Must("label", theStrategy, "changed=since")
+		Expect(migrate("--rollback", "--dry-run").writesNothing(ctx)).To(And(
+			ContainSubstring("publishingstrategies/misspelt was never imported"), Not(ContainSubstring("would copy publishingstrategies/misspelt"))))
+	})
+
+	It("is uninstalled with nothing exposed, stuck or held", func(ctx context.Context) {
+		Expect(uninstall("--dry-run").writesNothing(ctx)).To(MatchRegexp(`(?s)would delete the APIService.*would delete the Deployment`))
+		// This is what a server leaves that was stopped in the middle of its work.
+		cluster.Replicas()[0].Kill()
+		const set, router = "controlplanemachineset/cluster", "service/router-default"
+		kubectl.Must("patch", "ledgers/cluster", "--type=merge", "-p", `{"dirty":{"api":{"owner":{"resource":"publishingstrategies","name":"publishingstrategy"}}}}`)
+		kubectl.Must("patch", router, "-n", "openshift-ingress", "-p", `{"metadata":{"finalizers":["`+v1alpha1.GroupName+`/replacing-load-balancer"]}}`)
+		kubectl.Must("patch", set, "-n", "openshift-machine-api", "--type=merge", "-p",
+			`{"metadata":{"annotations":{"`+v1alpha1.GroupName+`/held-strategy":"{\"strategy\":\"RollingUpdate\"}"}},"spec":{"strategy":{"type":"OnDelete"}}}`)
+		Expect(uninstall().isRefused(ctx)).To(ContainSubstring("has not finished with api"))
+		Expect(migrate("--rollback").isRefused(ctx)).To(ContainSubstring("has not finished with api"))
+
+		cluster.ExpectNoChange(ctx, func() { Expect(uninstall("--force").succeeds(ctx)).To(ContainSubstring("keep 2 stored object(s), paused")) })
+		uninstall().writesNothing(ctx)
+		Expect(kubectl.Field(router, ".metadata.finalizers", "-n", "openshift-ingress")).NotTo(ContainSubstring(v1alpha1.GroupName))
+		Expect(kubectl.Field(set, ".spec.strategy.type}{.metadata.annotations", "-n", "openshift-machine-api")).To(And(HavePrefix("RollingUpdate"), Not(ContainSubstring("held"))))
+		Expect(kubectl.Names("apiservices,deployments,services,serviceaccounts,secrets,leases,roles,rolebindings,clusterroles,clusterrolebindings,pdb", "-A")).
+			NotTo(ContainElement(Or(HavePrefix(sandbox.ServerName), Equal(sandbox.APIServiceName))))
+		kubectl.Must("create", "namespace", "doomed")
+		kubectl.Must("delete", "namespace", "doomed", "--timeout="+framework.Timeout.String())
+	})
+})
