@@ -86,7 +86,9 @@ func (s *publishingStorage) write(ctx context.Context, key string, out runtime.O
 	w := &Write{path: s.path, kind: s.kind, key: key}
 	done, err := w.draft(ctx, try)
 	switch {
-	case err != nil || done:
+	case err != nil:
+	case done:
+		w.warnUnchanged(ctx)
 	case callOf(ctx).dryRun:
 		err = w.rehearse(ctx)
 	case w.isDeletion():
@@ -137,8 +139,12 @@ func (w *Write) publishLocked(ctx context.Context, try attempt) (err error) {
 	defer w.txn.End()
 	w.snapshot, _ = w.txn.Snapshot().(*snapshot)
 	if !w.snapshot.holds(w.owner(), w.Old) {
-		if unchanged, err := w.draft(ctx, try); err != nil || unchanged {
+		switch unchanged, err := w.draft(ctx, try); {
+		case err != nil:
 			return err
+		case unchanged:
+			w.warnUnchanged(ctx)
+			return nil
 		}
 	}
 	return w.publish(context.WithoutCancel(ctx))

@@ -83,8 +83,9 @@ func (w *Write) Apply(ctx context.Context, intent Intent) error {
 			}
 			return w.guardLockout(ctx, intent, seen)
 		},
-		Commit: func(ctx context.Context, found publish.Findings) error {
-			return w.commit(ctx, w.observed(w.New, found))
+		Commit: func(locked context.Context, found publish.Findings) error {
+			w.warnUnsettled(ctx, found)
+			return w.commit(locked, w.observed(w.New, found))
 		},
 		Report: w.report,
 	}
@@ -177,7 +178,8 @@ func (w *Write) observed(object v1alpha1.Object, found publish.Findings) v1alpha
 	if object == nil {
 		return nil
 	}
-	return w.snapshot.observed(&entry{kind: w.kind, object: object, claims: w.after}, found)
+	e := &entry{kind: w.kind, object: object, claims: w.after}
+	return w.snapshot.observed(e, w.withUnsettled(e, found))
 }
 
 func (w *Write) report(ctx context.Context, found publish.Findings) error {

@@ -164,6 +164,19 @@ func (j *judge) refusal(reply Reply, now state) {
 	}
 }
 
+// progress checks that the new spec is not called Ready ahead of the world.
+func (j *judge) progress() {
+	stored := find(j.c, j.write)
+	if j.after == nil || stored == nil || !IsReady(stored) || intent(stored) != j.after.stored {
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if left := difference(j.after.things, thingsIn(j.c)); left != "" {
+		j.breach(statusIsTrue, "Ready during repair, but:%s", left)
+	}
+}
+
 // late checks the world just after delayed writes have arrived.
 func (j *judge) late() {
 	j.mu.Lock()

@@ -132,7 +132,7 @@ func recoverFrom(c *Cluster, in *injector, j *judge, killed <-chan struct{}) {
 		}
 		changed := c.World.Cluster.ChangedSince(c.World.Cluster.Version())
 		Sleep(lateBy)
-		if in.fault.late {
+		if j.progress(); in.fault.late {
 			first.DeliverHeld()
 			j.late()
 			Sleep(time.Second)

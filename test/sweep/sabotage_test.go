@@ -33,6 +33,7 @@ func TestTheSweepCatchesABrokenServer(t *testing.T) {
 		{"the machine set is not held", "aws-terraform/private", onHost(swallow(`"type":"OnDelete"`)), "PatchMachine", "crash-after", noRoll},
 		{"the machine set is not released", "aws-terraform/private", onHost(swallow(machines.HeldAnnotation+`":null`, `"annotations":null`)), "", "", endsAtSpec},
 		{"the fence is swallowed", "aws/admin-changed", onHost(swallow("/fence")), "UpdateStoredObject", "arrives-late", replyIsStored},
+		{"the Machines are not fenced", "aws-terraform/private", onHost(swallow(`/fence"`)), "PatchMachine", "arrives-late", noRoll},
 		{"the allow-list is left out", "aws/admin-on", onHost(dropAllowList), "", "", neverWider},
 		{"the balancer goes before the name has moved", "aws-terraform/private", inCloud(closeFirst), "", "", namesLead},
 		{"closing is only pretended", "aws-terraform/private", inCloud(func(cloud.APIBalancers, *publish.Plan) error { return nil }), "", "", staysClosed},

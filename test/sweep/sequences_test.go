@@ -208,6 +208,25 @@ func TestPublicAgainWhileTheBalancerIsGoingAway(t *testing.T) {
 	})
 }
 
+func TestPrivateIsRestatedAfterAnOpeningHasCrashed(t *testing.T) {
+	tell(t, Options{}, given(Strategy(private)), func(s story) {
+		s.after(s.Cloud.Calls(), "CreateListener", s.Kill)
+		s.Expect(s.Apply(Strategy(public)).Err).To(HaveOccurred())
+		Sleep(provisioning)
+		s.StartReplica()
+		s.Expect(s.isPublic()).To(BeTrue())
+
+		s.Expect(s.Apply(Strategy(private))).To(answer(200, "api is pending"))
+		reply := s.Apply(Strategy(private, open))
+		s.Expect(reply).To(answer(200, "api is pending"))
+		s.Expect(IsReady(reply.Object)).To(BeFalse())
+
+		s.StartRepair()
+		s.rest()
+		s.Expect(s.isPublic()).To(BeFalse())
+	})
+}
+
 func TestACrashWhileTheMachineSetIsHeld(t *testing.T) {
 	tell(t, Options{}, given(Strategy(public)), func(s story) {
 		// The successor dies too, and must not take OnDelete for the set's own strategy.

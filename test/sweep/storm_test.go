@@ -118,8 +118,14 @@ func (s *storm) rage() {
 	}
 }
 
+func asksForPrivate(object v1alpha1.Object) bool {
+	strategy, ok := object.(*v1alpha1.PublishingStrategy)
+	return ok && strategy.Spec.DefaultAPIServerIngress.Listening == private
+}
+
 func (s *storm) write(object v1alpha1.Object) {
 	before, writer := intent(find(s.Cluster, object)), s.Replica
+	wasPrivate := asksForPrivate(find(s.Cluster, object))
 	killer := time.AfterFunc(pick(s, time.Hour, time.Hour, time.Hour, 400*time.Millisecond, 700*time.Millisecond, time.Second), writer.Kill)
 	reply := <-send(s.Cluster, transition{write: object})
 	killed := !killer.Stop()
@@ -130,8 +136,12 @@ func (s *storm) write(object v1alpha1.Object) {
 		s.restart()
 	case reply.Code() == http.StatusOK:
 		s.stores(object)
-		if strategy, ok := object.(*v1alpha1.PublishingStrategy); ok && strategy.Spec.DefaultAPIServerIngress.Listening == private {
-			s.Expect(s.isPublic() && !says(reply, "waiting for GCP")).To(BeFalse(), string(staysClosed))
+		if asksForPrivate(object) {
+			excuses := []string{"api is pending: waiting for GCP"}
+			if wasPrivate {
+				excuses = append(excuses, "api is pending: an earlier change")
+			}
+			s.Expect(s.isPublic() && !says(reply, excuses...)).To(BeFalse(), string(staysClosed))
 		}
 	case reply.Code() != http.StatusGatewayTimeout:
 		s.Expect(reply.Code()).NotTo(BeElementOf(http.StatusConflict, http.StatusUnprocessableEntity))
