@@ -196,6 +196,22 @@ func TestPrivateAgainWhileTheBalancerIsBeingMade(t *testing.T) {
 	})
 }
 
+func TestPrivateAgainBeforeReadsShowWhatWasMade(t *testing.T) {
+	t.Parallel()
+	for _, operation := range []string{"CreateTargetGroup", "CreateLoadBalancer"} {
+		t.Run(operation, func(t *testing.T) {
+			tell(t, onAWS(sim.ClusterAPI), given(Strategy(private)), func(s story) {
+				forgetLedger(s.Cluster)
+				s.fail(s.Cloud.Calls(), operation, sim.Lag)
+				s.Expect(s.Apply(Strategy(public))).To(answer(200))
+				s.Expect(s.Apply(Strategy(private))).To(answer(200))
+				s.Expect(s.Cloud.Inventory()).NotTo(HaveKey(HaveSuffix("x7k2p-ext")))
+				s.endsAsItStarted()
+			})
+		})
+	}
+}
+
 func TestPublicAgainWhileTheBalancerIsGoingAway(t *testing.T) {
 	inEachLayout(t, given(Strategy(public)), func(s story) {
 		// Reads still show the old balancer, and its target group is still tied to it.

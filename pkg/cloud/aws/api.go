@@ -164,7 +164,9 @@ func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
 			return err
 		}
 	}
-	if a.memory.SpareGroup {
+	if a.groupUnseen {
+		plan.Add(publish.Pending("AWS to show whether the target group " + a.groupName() + " was made").AfterCommit())
+	} else if a.memory.SpareGroup {
 		plan.Add(publish.Change("delete the unused target group "+a.groupName(), a.deleteGroup).AfterCommit())
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -44,30 +45,37 @@ func (a *apiBalancers) findPublicGroup(ctx context.Context, remembered string) (
 // createGroup copies the internal balancer's target group.
 func (a *apiBalancers) createGroup(ctx context.Context) error {
 	defer a.save()
-	if like := a.internalGroup; a.design.TargetGroup == "" {
-		tags := maps.Clone(a.design.Tags)
-		tags["Name"] = a.groupName()
-		reply, err := call(ctx, elbAction+"CreateTargetGroup", a.elb.CreateTargetGroup, &elb.CreateTargetGroupInput{
-			Name: aws.String(a.groupName()), Tags: tagList(tags),
-			VpcId: like.VpcId, Protocol: like.Protocol, Port: like.Port, TargetType: like.TargetType, IpAddressType: like.IpAddressType,
-			HealthCheckProtocol: like.HealthCheckProtocol, HealthCheckPort: like.HealthCheckPort, HealthCheckPath: like.HealthCheckPath, Matcher: like.Matcher,
-			HealthCheckIntervalSeconds: like.HealthCheckIntervalSeconds, HealthCheckTimeoutSeconds: like.HealthCheckTimeoutSeconds,
-			HealthyThresholdCount: like.HealthyThresholdCount, UnhealthyThresholdCount: like.UnhealthyThresholdCount,
-		})
-		if err != nil {
-			a.memory.SpareGroup = !cloud.Is(err, cloud.Denied)
-			return err
+	like, tags := a.internalGroup, maps.Clone(a.design.Tags)
+	tags["Name"] = a.groupName()
+	reply, err := call(ctx, elbAction+"CreateTargetGroup", a.elb.CreateTargetGroup, &elb.CreateTargetGroupInput{
+		Name: aws.String(a.groupName()), Tags: tagList(tags),
+		VpcId: like.VpcId, Protocol: like.Protocol, Port: like.Port, TargetType: like.TargetType, IpAddressType: like.IpAddressType,
+		HealthCheckProtocol: like.HealthCheckProtocol, HealthCheckPort: like.HealthCheckPort, HealthCheckPath: like.HealthCheckPath, Matcher: like.Matcher,
+		HealthCheckIntervalSeconds: like.HealthCheckIntervalSeconds, HealthCheckTimeoutSeconds: like.HealthCheckTimeoutSeconds,
+		HealthyThresholdCount: like.HealthyThresholdCount, UnhealthyThresholdCount: like.UnhealthyThresholdCount,
+	})
+	if err != nil {
+		if !publish.Unanswered(err) {
+			a.memory.SpareGroup, a.memory.SpareSince = !cloud.Is(err, cloud.Denied), time.Time{}
 		}
-		if len(reply.TargetGroups) == 0 {
-			return fmt.Errorf("AWS accepted %s and did not describe it", a.groupName())
-		}
-		a.design.TargetGroup = aws.ToString(reply.TargetGroups[0].TargetGroupArn)
+		return err
 	}
+	if len(reply.TargetGroups) == 0 {
+		return fmt.Errorf("AWS accepted %s and did not describe it", a.groupName())
+	}
+	a.design.TargetGroup = aws.ToString(reply.TargetGroups[0].TargetGroupArn)
+	return nil
+}
+
+func (a *apiBalancers) configureGroup(ctx context.Context) error {
 	// As the installer does: a master's security group admits the balancer, not its clients.
 	_, err := call(ctx, elbAction+"ModifyTargetGroupAttributes", a.elb.ModifyTargetGroupAttributes, &elb.ModifyTargetGroupAttributesInput{
 		TargetGroupArn: &a.design.TargetGroup,
 		Attributes:     []elbtypes.TargetGroupAttribute{{Key: aws.String("preserve_client_ip.enabled"), Value: aws.String("false")}},
 	})
+	if a.isObstacle(err) {
+		return nil
+	}
 	a.groupReady = true
 	return a.optional(err, a.groupName()+" keeps AWS's default attributes")
 }
@@ -75,6 +83,9 @@ func (a *apiBalancers) createGroup(ctx context.Context) error {
 func (a *apiBalancers) deleteGroup(ctx context.Context) error {
 	defer a.save()
 	group, err := a.findGroup(ctx, elb.DescribeTargetGroupsInput{Names: []string{a.groupName()}})
+	if a.groupUnseen = group == nil && err == nil && time.Since(a.memory.SpareSince) < publish.SettleTime; a.groupUnseen {
+		return nil
+	}
 	if group != nil {
 		_, err = call(ctx, elbAction+"DeleteTargetGroup", a.elb.DeleteTargetGroup, &elb.DeleteTargetGroupInput{TargetGroupArn: group.TargetGroupArn})
 	}

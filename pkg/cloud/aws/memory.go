@@ -16,6 +16,8 @@ type memory struct {
 	Deleting *event `json:"deleting,omitempty"`
 	// SpareGroup is true from just before we make a target group until it has served. An undo removes it.
 	SpareGroup bool `json:"spareGroup,omitempty"`
+	// SpareSince is when that was. For a while after it, a read that misses the group proves nothing.
+	SpareSince time.Time `json:"spareSince,omitzero"`
 }
 
 // blueprint is what it takes to rebuild the public balancer as it was.

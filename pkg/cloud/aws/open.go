@@ -24,6 +24,8 @@ type opening struct {
 	internalGroup *elbtypes.TargetGroup
 	// groupReady and configured are true once those steps are taken.
 	groupReady, configured bool
+	// groupUnseen is true if a target group that we may just have made did not show.
+	groupUnseen bool
 	// obstacle is what AWS said must pass before it accepts the next step.
 	obstacle string
 }
@@ -46,8 +48,8 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 		plan.Add(publish.Look("work out how to build "+name, a.readDesign))
 		return nil
 	}
-	if a.design.TargetGroup == "" || a.memory.SpareGroup && !a.groupReady {
-		a.memory.SpareGroup = true
+	if a.design.TargetGroup == "" {
+		a.memory.SpareGroup, a.memory.SpareSince = true, time.Now()
 		a.save()
 		plan.Add(publish.Change("create the target group "+a.groupName(), a.createGroup))
 	}
@@ -63,6 +65,9 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 		plan.Add(publish.Await(a.obstacle, 3*time.Second, a.checkObstacle))
 	}
 	// The listener comes last, so a balancer that has one needs nothing more.
+	if a.memory.SpareGroup && !a.groupReady {
+		plan.Add(publish.Change("set the attributes of "+a.groupName(), a.configureGroup))
+	}
 	if !a.configured && len(a.design.Attributes) > 0 {
 		plan.Add(publish.Change("set the attributes of "+name, a.configure))
 	}
