@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help build demo sandbox test check soak bench generate
+.PHONY: help build demo sandbox test check soak bench generate sweep
 
 # Releases are static. Building everything that way lets all targets share one build cache.
 export CGO_ENABLED = 0
@@ -59,3 +59,6 @@ dist: ## Build release archives and their checksums into dist/ (PLATFORMS, VERSI
 	  GOOS=$$os GOARCH=$$arch $(release-build) -o $(DIST)/build/$$os-$$arch/ ./cmd/...; \
 	  go run ./hack/release archive $(DIST)/build/$$os-$$arch $(DIST)/cloud-ingress-$(VERSION)-$$os-$$arch.tar.gz; \
 	done
+
+sweep: ## Inject every fault at every call of every transition (about 30 CPU minutes)
+	go test ./test/sweep -timeout 2h -all -storms 100
