@@ -10,17 +10,24 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-var binDir string
+var binDir = RepoFile("bin")
 
-// Build builds every program in cmd. Call it once, in BeforeSuite.
+// Build brings the programs in bin/ up to date. Call it once, in BeforeSuite.
+// The suites share that directory, so that each does not link them again.
 func Build(ctx context.Context) {
 	ginkgo.GinkgoHelper()
 	dependOnSources()
-	binDir = ginkgo.GinkgoT().TempDir()
+	ctrllog.SetLogger(ginkgo.GinkgoLogr)
+	gomega.Expect(os.MkdirAll(binDir, 0o755)).To(gomega.Succeed())
+	lock := flock.New(filepath.Join(binDir, ".lock"))
+	gomega.Expect(lock.Lock()).To(gomega.Succeed())
+	defer lock.Close()
 	build := exec.CommandContext(ctx, "go", "build", "-o", binDir+string(os.PathSeparator), "./cmd/...")
 	build.Dir = RepoFile()
 	output, err := build.CombinedOutput()
