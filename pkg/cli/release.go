@@ -21,7 +21,7 @@ func newRelease(s *session) *cobra.Command {
 		ValidArgsFunction: s.completeFrom(func(found inventory) []string { return refs(found.held()) }),
 	}
 	flags.addTo(command)
-	command.Flags().Lookup("wait").Hidden = true
+	command.Flags().Lookup("wait").Hidden = true // A release changes no endpoint, so there is nothing to wait for.
 	return command
 }
 
