@@ -1,0 +1,40 @@
+package incident
+
+import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/client-go/rest"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+)
+
+// relay stands between the plugin and the sandbox, as the API's load balancer
+// would. It returns the flags that send the plugin through it.
+func relay(handle func(w http.ResponseWriter, r *http.Request, next http.Handler)) []string {
+	GinkgoHelper()
+	config := rest.AnonymousClientConfig(cluster.Config(sandbox.SRE))
+	target, err := url.Parse(config.Host)
+	Expect(err).NotTo(HaveOccurred())
+	next := httputil.NewSingleHostReverseProxy(target)
+	next.Transport, err = rest.TransportFor(config)
+	Expect(err).NotTo(HaveOccurred())
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, next) }))
+	DeferCleanup(server.Close)
+	authority := filepath.Join(GinkgoT().TempDir(), "ca.crt")
+	Expect(os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600)).To(Succeed())
+	return []string{"--server", server.URL, "--certificate-authority", authority}
+}
+
+func isDryRun(r *http.Request) bool { return r.URL.Query().Has("dryRun") }
+func isWrite(r *http.Request) bool  { return r.Method != http.MethodGet && !isDryRun(r) }
+
+// cutConnection ends a relay's request with no reply.
+func cutConnection() { panic(http.ErrAbortHandler) }
