@@ -227,7 +227,7 @@ func sumUp(runs []*run) (outcome v1alpha1.Outcome, left []string) {
 			outcome = v1alpha1.OutcomePending
 		}
 	}
-	if firstError(runs) != nil {
+	if slices.ContainsFunc(runs, func(r *run) bool { return r.result().State == v1alpha1.EndpointFailed }) {
 		outcome = v1alpha1.OutcomeDegraded
 	}
 	return outcome, left

@@ -308,6 +308,8 @@ func warningsOf(runs []*run, dry bool) []string {
 		switch {
 		case r.err != nil:
 			warnings = append(warnings, fmt.Sprintf("%v; repair will keep trying", r.err))
+		case r.result().State == v1alpha1.EndpointFailed:
+			warnings = append(warnings, fmt.Sprintf("%s is failing: %s", r.key, r.result().Message))
 		case !dry && !r.converged():
 			warnings = append(warnings, fmt.Sprintf("%s is pending: %s", r.key, r.result().Message))
 		}
