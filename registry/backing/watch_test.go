@@ -80,12 +80,12 @@ func TestTheHostsBookmarksAndErrorsAreTranslated(t *testing.T) {
 	}
 }
 
-func TestClosedWatchesLeaveNoGoroutines(t *testing.T) {
+func TestClosedWatchesLeaveNothingBehind(t *testing.T) {
 	store := schemeStore(inMemoryHost())
 	mustCreate(t, store, apiScheme("a"))
 	// The bubble also fails the test if a single goroutine outlives it.
 	synctest.Test(t, func(t *testing.T) {
-		g, before := NewWithT(t), runtime.NumGoroutine()
+		g, before, heap := NewWithT(t), runtime.NumGoroutine(), liveHeap()
 		for i := range 10_000 {
 			ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 			w, err := store.Watch(ctx, key("a"), storage.ListOptions{Predicate: storage.Everything})
@@ -98,5 +98,13 @@ func TestClosedWatchesLeaveNoGoroutines(t *testing.T) {
 		}
 		synctest.Wait()
 		g.Expect(runtime.NumGoroutine()).To(BeNumerically("<", before+20))
+		g.Expect(liveHeap()).To(BeNumerically("<", heap+1<<20), "about 100 bytes for each watch")
 	})
+}
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
 }

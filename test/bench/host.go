@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -104,6 +105,33 @@ func (b *bench) memory(context.Context) []string {
 	var kib int
 	must(fmt.Sscan(peak, &kib))
 	return []string{fmt.Sprintf("%d MiB", kib/1024)}
+}
+
+func (b *bench) watches(ctx context.Context) []string {
+	strategies := b.resource(ours)
+	churn := func(count int) string {
+		for range count {
+			watcher := must(strategies.Watch(ctx, metav1.ListOptions{}))
+			<-watcher.ResultChan()
+			watcher.Stop()
+		}
+		time.Sleep(time.Second)
+		metrics := b.scrape(ctx)
+		return fmt.Sprintf("%.0f and %.0f MiB", gauge(metrics, "go_goroutines"), gauge(metrics, "go_gc_heap_live_bytes")/(1<<20))
+	}
+	return []string{churn(1) + ", then " + churn(10_000)}
+}
+
+func (b *bench) scrape(ctx context.Context) string {
+	config := b.Config(sandbox.Admin)
+	config.Host, config.CAData, config.CAFile, config.Insecure = "https://"+b.Replicas()[0].Address.String(), nil, "", true
+	return string(must(must(discovery.NewDiscoveryClientForConfig(config)).RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))
+}
+
+func gauge(metrics, name string) (value float64) {
+	_, after, _ := strings.Cut(metrics, "\n"+name+" ")
+	must(fmt.Sscan(after, &value))
+	return value
 }
 
 func timed(action func()) time.Duration {

@@ -40,6 +40,7 @@ var measures = []measure{
 		{"Calls of the two, with 0, 200 and 2,000 other balancers and 15 times as many records", "no more calls"},
 	}, (*bench).roundTrips},
 	{[]row{{"Peak resident memory, both providers linked", "100 MiB"}}, (*bench).memory},
+	{[]row{{"Goroutines and live heap, before and after 10,000 watches", "flat"}}, (*bench).watches},
 	{[]row{
 		{"From process start to ready", "2 s"},
 		{"Cloud calls at rest, both kinds Ready", "12 reads a minute, no writes"},
