@@ -19,7 +19,11 @@ linters:
   disable:
   - govet # CI runs go vet itself.
   settings:
+    misspell:
+      ignore-rules: [clasic, privte, creater] # Two test inputs, and an interface of k8s.io/apiserver.
     staticcheck:
+      # The defaults, and an embedded field may be named where that is clearer.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
       dot-import-whitelist: &dot-imports
       - github.com/onsi/ginkgo/v2
       - github.com/onsi/gomega

@@ -73,7 +73,7 @@ func (c *allowCommand) run(ctx context.Context, _ []string) error {
 		says: []string{fmt.Sprintf("%s: let in %s until %s", endpoint, c.access.CIDR, timestamp(c.access.Expires))},
 	}
 	advise := func(object v1alpha1.Object) {
-		if status, _ := endpointOf(object, endpoint); status.Host != "" {
+		if status := endpointOf(object, endpoint); status.Host != "" {
 			c.sayf("From %s, connect with: --server https://%s:6443", c.access.CIDR, status.Host)
 		}
 	}

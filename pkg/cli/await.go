@@ -44,7 +44,7 @@ func (s *session) refresh(ctx context.Context, e *edit, patience time.Duration) 
 func (s *session) showProgress(edits []*edit, shown map[string]string) (pending []string, err error) {
 	for _, e := range edits {
 		for _, endpoint := range e.endpoints {
-			status, _ := endpointOf(e.object, endpoint)
+			status := endpointOf(e.object, endpoint)
 			if status.WantedScope != e.scope {
 				err = errors.Join(err, fmt.Errorf("%s does not keep %s %s; see whether another write has changed it: %s history", ref(e.object), endpoint, exposure(e.scope), name))
 				continue

@@ -144,7 +144,7 @@ func (c *change) checkPaused(e *edit) error {
 		return nil
 	}
 	for _, endpoint := range e.endpoints {
-		if status, _ := endpointOf(e.object, endpoint); status.State == v1alpha1.EndpointDrifted {
+		if status := endpointOf(e.object, endpoint); status.State == v1alpha1.EndpointDrifted {
 			fix := "Resume repair with: " + c.resumeCommand(e.object)
 			if e.scope == v1alpha1.Internal {
 				fix += "\nOr close it in spite of the pause, with a new reason: " + name + " private --hold REASON"

@@ -89,7 +89,7 @@ func (d *doctor) checkCloudReads(ctx context.Context) finding {
 	case err != nil:
 		return judged(failed, "%v", err).fixf(fix)
 	}
-	if status, _ := endpointOf(plan, apiEndpoint); status.State == v1alpha1.EndpointFailed {
+	if status := endpointOf(plan, apiEndpoint); status.State == v1alpha1.EndpointFailed {
 		return judged(failed, "%s", status.Message).fixf(fix)
 	}
 	return judged(passed, "a dry run has read all that closing the API needs")

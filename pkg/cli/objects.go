@@ -57,13 +57,13 @@ func parseRef(text string) (v1alpha1.Object, error) {
 	return nil, usagef("%q names no object: write %s/NAME or %s/NAME", text, strategyLabel, schemeLabel)
 }
 
-func endpointOf(object v1alpha1.Object, endpoint string) (v1alpha1.EndpointStatus, bool) {
+func endpointOf(object v1alpha1.Object, endpoint string) v1alpha1.EndpointStatus {
 	for _, status := range object.Observed().Endpoints {
 		if status.Name == endpoint {
-			return status, true
+			return status
 		}
 	}
-	return v1alpha1.EndpointStatus{}, false
+	return v1alpha1.EndpointStatus{}
 }
 
 func isHives(object v1alpha1.Object) bool { return object.GetLabels()[labelHive] == "true" }

@@ -74,7 +74,7 @@ func (s *session) managedRouters(found inventory) []string {
 }
 
 func isLeftAlone(owner *v1alpha1.PublishingStrategy, router string) bool {
-	status, _ := endpointOf(owner, routerPrefix+router)
+	status := endpointOf(owner, routerPrefix+router)
 	return normalize.LeavesRouters(owner.Labels) && status.WantedScope == ""
 }
 

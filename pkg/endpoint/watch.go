@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -76,7 +77,8 @@ func Watch(ctx context.Context, c client.WithWatch, onOpenShift bool, poke func(
 func (t trigger) watch(ctx context.Context, c client.WithWatch, poke func(...string)) error {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(t.kind.GroupVersion().WithKind(t.kind.Kind + "List"))
-	options := []client.ListOption{client.InNamespace(t.namespace)}
+	// "0" starts from the host's cache. Asking for the latest version times out on an etcd that sends no progress.
+	options := []client.ListOption{&client.ListOptions{Namespace: t.namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}}}
 	if t.kind == machines.MachineKind {
 		options = append(options, machines.Masters)
 	}

@@ -126,8 +126,11 @@ func (p *ControlPlane) edit(ctx context.Context, objects []*unstructured.Unstruc
 		}
 		group.Go(func() error { return p.patch(ctx, object, entry, listed) })
 	}
-	if err := group.Wait(); err != nil || template == nil {
+	if err := group.Wait(); err != nil {
 		return err
+	}
+	if template == nil {
+		return p.set.outwait(ctx)
 	}
 	return p.patch(ctx, template, entry, listed)
 }

@@ -97,6 +97,20 @@ func (s *set) hold() []publish.Step {
 	})}
 }
 
+// outwait follows an edit of Machines alone. That moves no generation, so only
+// time tells the operator's fresh count of updated Machines from a stale one.
+func (s *set) outwait(ctx context.Context) error {
+	if s.object == nil || s.object.GetAnnotations()[HeldAnnotation] == "" {
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Second):
+		return s.read(ctx)
+	}
+}
+
 func markHeld(object *unstructured.Unstructured) error {
 	if strategy(object) == onDelete {
 		return nil
@@ -111,13 +125,17 @@ func markHeld(object *unstructured.Unstructured) error {
 	return unstructured.SetNestedField(object.Object, onDelete, "spec", "strategy", "type")
 }
 
+func (s *set) held() (record held, isHeld bool) {
+	isHeld = json.Unmarshal([]byte(s.object.GetAnnotations()[HeldAnnotation]), &record) == nil
+	return record, isHeld
+}
+
 func (s *set) release() (steps []publish.Step, stalled bool) {
 	defer func() { s.holding = false }()
 	if s.object == nil {
 		return nil, false
 	}
-	var record held
-	isHeld := json.Unmarshal([]byte(s.object.GetAnnotations()[HeldAnnotation]), &record) == nil
+	record, isHeld := s.held()
 	if !isHeld && !s.holding {
 		return nil, false
 	}
@@ -137,8 +155,8 @@ func Abandon(ctx context.Context, c client.Client) (string, error) {
 	if err := s.read(ctx); err != nil || s.object == nil {
 		return "", err
 	}
-	var record held
-	if json.Unmarshal([]byte(s.object.GetAnnotations()[HeldAnnotation]), &record) != nil {
+	record, isHeld := s.held()
+	if !isHeld {
 		return "", nil
 	}
 	did := "gave the control plane machine set its own strategy back"

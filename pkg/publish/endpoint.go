@@ -64,6 +64,8 @@ type Claim struct {
 	// Yields marks a wish that holds only while no other object claims the
 	// endpoint, and that status does not list: handing a router back.
 	Yields bool
+	// Restricted marks a public endpoint that is there only for an allow-list.
+	Restricted bool
 	// Overdue marks a goal that has changed by the clock, which repair meets even while paused.
 	Overdue bool
 }
@@ -80,6 +82,8 @@ type Request[G, M any] struct {
 	Urgent bool
 	// Dirty says that changes were sent lately, and may still be under way.
 	Dirty bool
+	// Claimed names what the same object claims in this family. Only repair knows it.
+	Claimed []string
 }
 
 // View is an endpoint as observed, bound to a goal.
@@ -122,7 +126,7 @@ func NewFamily[G, M any](planner Planner[G, M]) Family {
 				return nil, fmt.Errorf("read what the ledger remembers of %s: %w", t.key, err)
 			}
 		}
-		observed, err := planner.Observe(ctx, Request[G, M]{Name: t.key.Name(), Goal: goal, Memory: memory, Urgent: t.urgent, Dirty: t.dirty})
+		observed, err := planner.Observe(ctx, Request[G, M]{Name: t.key.Name(), Goal: goal, Memory: memory, Urgent: t.urgent, Dirty: t.dirty, Claimed: t.claimed})
 		if err != nil {
 			return nil, err
 		}
@@ -141,10 +145,11 @@ func NewFamily[G, M any](planner Planner[G, M]) Family {
 
 // target is an endpoint and the goal to bring it to.
 type target struct {
-	key    Key
-	owner  Owner
-	goal   Goal
-	memory string
-	urgent bool
-	dirty  bool
+	key     Key
+	owner   Owner
+	goal    Goal
+	memory  string
+	urgent  bool
+	dirty   bool
+	claimed []string
 }

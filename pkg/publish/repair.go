@@ -34,20 +34,31 @@ func patients(l *ledger, objects []Object) map[Key]patient {
 	all := map[Key]patient{}
 	for key, held := range holders(objects) {
 		t := l.target(key, held.object.Owner, held.Goal)
-		t.urgent = held.object.Held && held.Scope == v1alpha1.Internal
+		t.urgent = held.Overdue || held.object.Held && (held.Scope == v1alpha1.Internal || held.Restricted)
 		all[key] = patient{target: t, paused: held.object.Paused && !held.Overdue, overdue: held.Overdue}
 	}
 	for name, entry := range l.Dirty {
 		key := Key(name)
 		opaque := slices.ContainsFunc(objects, func(o Object) bool { return o.Opaque && o.Owner == entry.Owner })
-		if opaque || entry.Unclaimed == "" {
+		if opaque || entry.Unclaimed == "" || entry.Drift && all[key].paused {
 			continue
 		}
 		t := l.target(key, entry.Owner, Goal(entry.Unclaimed))
 		t.urgent = all[key].urgent && all[key].goal == t.goal
+		t.claimed = claimedBy(objects, entry.Owner, key.Family())
 		all[key] = patient{target: t}
 	}
 	return all
+}
+
+func claimedBy(objects []Object, owner Owner, family string) []string {
+	var names []string
+	for key, held := range holders(objects) {
+		if held.object.Owner == owner && key.Family() == family {
+			names = append(names, key.Name())
+		}
+	}
+	return names
 }
 
 // pass is one round of repair. It looks without the lock, so a slow cloud
@@ -121,11 +132,12 @@ func (p *pass) enter(l *ledger) {
 	for _, r := range p.managed() {
 		if _, unfinished := r.next(); unfinished && !l.isDirty(r.key) {
 			l.aim(r.key, r.owner, r.goal)
+			l.mark(r.key, func(d *storagev1.Dirty) { d.Drift = !p.patients[r.key].overdue })
 		}
 	}
 	l.settle(p.managed())
 	for key, entry := range l.Dirty {
-		if _, claimed := p.patients[Key(key)]; !claimed && entry.Unclaimed == "" {
+		if patient, claimed := p.patients[Key(key)]; patient.paused && entry.Drift || !claimed && entry.Unclaimed == "" {
 			delete(l.Dirty, key)
 		}
 	}

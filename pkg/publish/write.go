@@ -21,6 +21,8 @@ type Write struct {
 	Moves []Move
 	// Witnesses are other endpoints that Vet needs to see. They are never changed.
 	Witnesses []Claim
+	// Abandons lists endpoints whose unfinished work must not outlive the commit.
+	Abandons []Key
 	// Emergency commits first, and undoes nothing.
 	Emergency bool
 
@@ -196,7 +198,7 @@ func (t *Txn) markDirty(ctx context.Context, w Write, runs []*run) error {
 	for _, move := range w.Moves {
 		wasDirty, was := t.ledger.isDirty(move.Key), held[move.Key]
 		t.ledger.mark(move.Key, func(d *storagev1.Dirty) {
-			d.Owner, d.Undoing = w.Record.Owner, false
+			d.Owner, d.Undoing, d.Drift = w.Record.Owner, false, false
 			switch {
 			case move.Parting:
 				// Unclaimed, it can only be that the commit has landed.
@@ -231,6 +233,9 @@ func (t *Txn) commit(w Write, runs []*run) error {
 func (t *Txn) finish(w Write, runs []*run) []string {
 	for _, move := range w.Moves {
 		t.ledger.aim(move.Key, w.Record.Owner, move.Goal)
+	}
+	for _, key := range w.Abandons {
+		delete(t.ledger.Dirty, string(key))
 	}
 	runs = append(t.closeNow(w), runs...)
 	ctx, cancel := t.within(1)

@@ -20,7 +20,7 @@ import (
 const (
 	// DefaultOpenShiftVersion is the release that a sandbox plays unless told otherwise.
 	DefaultOpenShiftVersion = "4.18.0"
-	// NoOpenShift, as the OpenShift version, asks for plain Kubernetes.
+	// NoOpenShift is the OpenShift version that asks for plain Kubernetes.
 	NoOpenShift = "none"
 )
 

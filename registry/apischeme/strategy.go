@@ -55,7 +55,7 @@ func (*strategy) Claims(o v1alpha1.Object, facts cluster.Facts, now time.Time) (
 // Publish opens, changes, renames or removes the admin endpoint.
 func (s *strategy) Publish(ctx context.Context, w *commit.Write) error {
 	old, updated := commit.As[object](w.Old), commit.As[object](w.New)
-	intent := commit.Intent{Widens: prolongs(old, updated, time.Now())}
+	intent := commit.Intent{Widens: prolongs(old, updated, w.Now())}
 	if old != nil {
 		intent.Parting = admin.Parting(old, updated)
 	}

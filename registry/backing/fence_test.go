@@ -51,7 +51,7 @@ func TestAFencedUpdateOrDeleteNeverLands(t *testing.T) {
 		read := mustCreate(t, store, apiScheme("a"))
 		payload := backingObjects(t, c)[0].Payload
 
-		err := relabel(ctx, overtaken(c, fence), "a", &storage.Preconditions{ResourceVersion: &read.ResourceVersion}, map[string]string{"x": "y"})
+		err := relabel(ctx, overtaken(c, fence), &storage.Preconditions{ResourceVersion: &read.ResourceVersion}, map[string]string{"x": "y"})
 		g.Expect(err).To(MatchError(storage.IsInvalidObj, "a failed precondition"))
 
 		read, err = get(ctx, store, "a")
@@ -96,7 +96,7 @@ func TestAReservationIsInvisibleAndReused(t *testing.T) {
 	g.Expect(store.Fence(ctx, key("fenced"))).To(Succeed())
 
 	g.Expect(get(ctx, store, "a")).Error().To(MatchError(storage.IsNotFound, "not found"))
-	g.Expect(relabel(ctx, store, "a", nil, nil)).To(MatchError(storage.IsNotFound, "not found"))
+	g.Expect(relabel(ctx, store, nil, nil)).To(MatchError(storage.IsNotFound, "not found"))
 	g.Expect(remove(ctx, store, "a", nil)).To(MatchError(storage.IsNotFound, "not found"))
 	g.Expect(store.All(ctx)).To(BeEmpty())
 

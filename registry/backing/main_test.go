@@ -129,8 +129,8 @@ func get(ctx context.Context, store *backing.Store, name string) (*v1alpha1.APIS
 	return out, nil
 }
 
-func relabel(ctx context.Context, store *backing.Store, name string, preconditions *storage.Preconditions, labels map[string]string) error {
-	return store.GuaranteedUpdate(ctx, key(name), &v1alpha1.APIScheme{}, false, preconditions,
+func relabel(ctx context.Context, store *backing.Store, preconditions *storage.Preconditions, labels map[string]string) error {
+	return store.GuaranteedUpdate(ctx, key("a"), &v1alpha1.APIScheme{}, false, preconditions,
 		storage.SimpleUpdate(func(obj runtime.Object) (runtime.Object, error) {
 			obj.(*v1alpha1.APIScheme).Labels = labels
 			return obj, nil

@@ -57,7 +57,7 @@ func TestAnUpdateThatChangesNothingWritesNothing(t *testing.T) {
 	// The in-memory host, unlike a real one, gives every update a new resourceVersion.
 	g, store := NewWithT(t), schemeStore(inMemoryHost())
 	created := mustCreate(t, store, apiScheme("a"))
-	g.Expect(relabel(t.Context(), store, "a", nil, nil)).To(Succeed())
+	g.Expect(relabel(t.Context(), store, nil, nil)).To(Succeed())
 	g.Expect(get(t.Context(), store, "a")).To(Equal(created))
 }
 
@@ -78,7 +78,7 @@ func TestPayloadLimit(t *testing.T) {
 	obj.Annotations["filler"] = strings.Repeat("x", room)
 	g.Expect(store.CheckSize(obj)).To(Succeed())
 	mustCreate(t, store, obj)
-	g.Expect(relabel(t.Context(), store, "a", nil, map[string]string{"x": "y"})).To(tooLarge)
+	g.Expect(relabel(t.Context(), store, nil, map[string]string{"x": "y"})).To(tooLarge)
 }
 
 func TestTheHostsRefusalsAreNotTheClients(t *testing.T) {
@@ -102,7 +102,7 @@ func TestTheHostsRefusalsAreNotTheClients(t *testing.T) {
 		_, watchErr := store.Watch(ctx, key("a"), storage.ListOptions{ResourceVersion: "1", Predicate: storage.Everything})
 		for _, err := range []error{
 			getErr, listErr, watchErr, store.Create(ctx, key("a"), apiScheme("a"), nil, 0),
-			relabel(ctx, store, "a", nil, nil), remove(ctx, store, "a", nil), store.Fence(ctx, key("a")),
+			relabel(ctx, store, nil, nil), remove(ctx, store, "a", nil), store.Fence(ctx, key("a")),
 		} {
 			expectServerError(t, err, fix)
 		}

@@ -39,7 +39,7 @@ func TestWatchFollowsSelectors(t *testing.T) {
 			labels map[string]string
 			want   string
 		}{{selected, "ADDED a"}, {map[string]string{label: "sre", "x": "y"}, "MODIFIED a"}, {nil, "DELETED a"}, {selected, "ADDED a"}} {
-			g.Expect(relabel(ctx, store, "a", nil, step.labels)).To(Succeed())
+			g.Expect(relabel(ctx, store, nil, step.labels)).To(Succeed())
 			g.Expect(nextChange(t, w)).To(Equal(step.want))
 		}
 		g.Expect(remove(ctx, store, "a", nil)).To(Succeed())

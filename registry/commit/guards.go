@@ -17,8 +17,13 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
+var garbageCollectors = []string{"system:serviceaccount:kube-system:generic-garbage-collector", "system:kube-controller-manager"}
+
 // guard applies the hold and the verb expose. Seen is nil until the endpoints have been observed.
 func (w *Write) guard(ctx context.Context, intent Intent, seen map[publish.Key]publish.Sighting) error {
+	if w.Old == nil && strings.TrimSpace(annotation(w.New, v1alpha1.AnnotationAllowLockout)) == "1" {
+		return w.forbid("the annotation %s is for one write to an existing object, and would leave a new one unguarded; remove it", v1alpha1.AnnotationAllowLockout)
+	}
 	reasons := slices.Concat(w.widenings(seen), intent.Widens, w.lifts())
 	if err := w.guardHold(reasons); err != nil {
 		return err
@@ -26,8 +31,8 @@ func (w *Write) guard(ctx context.Context, intent Intent, seen map[publish.Key]p
 	if w.liftsHold() {
 		reasons = append(reasons, "the hold would be lifted")
 	}
-	// Whoever removes the last finalizer only completes a delete that was allowed.
-	if len(reasons) == 0 || w.New == nil && w.Old.GetDeletionTimestamp() != nil {
+	// The garbage collector, removing its finalizer, only completes a delete that was allowed.
+	if len(reasons) == 0 || w.New == nil && w.Old.GetDeletionTimestamp() != nil && slices.Contains(garbageCollectors, userName(ctx)) {
 		return nil
 	}
 	return w.requireExpose(ctx, reasons)
@@ -58,8 +63,12 @@ func (w *Write) lifts() []string {
 	var reasons []string
 	for _, claim := range w.released() {
 		removed := slices.ContainsFunc(w.moves, func(move publish.Move) bool { return move.Key == claim.Key && endpoint.Removes(move.Key, move.Goal) })
-		if claim.Scope == v1alpha1.Internal && !removed {
+		switch {
+		case removed:
+		case claim.Scope == v1alpha1.Internal:
 			reasons = append(reasons, fmt.Sprintf("%s: it is private, and would no longer be managed", claim.Key))
+		case endpoint.HasAllowList(claim.Key, claim.Goal):
+			reasons = append(reasons, fmt.Sprintf("%s: its allow-list would no longer be managed", claim.Key))
 		}
 	}
 	wasPaused := w.Old != nil && v1alpha1.IsPaused(w.Old)

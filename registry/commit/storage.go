@@ -177,13 +177,22 @@ func (w *Write) vetDeletion(ctx context.Context) error {
 	return w.kind.Publish(quiet, &Write{path: w.path, kind: w.kind, key: w.key, snapshot: w.snapshot, Old: w.Old})
 }
 
+func (w *Write) changesSpec() bool {
+	if w.New == nil {
+		return false
+	}
+	withOldSpec := clone(w.New)
+	w.kind.CopySpec(withOldSpec, w.Old)
+	return !sameContent(withOldSpec, w.New)
+}
+
 // delete only drops the object if its namespace is ending: the lock lives there too, and that end must change no exposure.
 func (w *Write) delete(ctx context.Context, try attempt) error {
 	namespace, err := cluster.Find[corev1.Namespace](ctx, w.path.Client, "", w.Old.GetNamespace())
 	switch {
 	case err != nil:
 		return toStatus(fmt.Errorf("find out whether the namespace is being deleted: %w", err))
-	case namespace == nil || namespace.DeletionTimestamp == nil:
+	case namespace == nil || namespace.DeletionTimestamp == nil || w.changesSpec():
 		return w.publishLocked(ctx, try)
 	}
 	w.stored, err = w.store(ctx, w.New, w.Old)

@@ -5,15 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
-	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
-	"github.com/cloud-ingress/apiserver/pkg/endpoint"
 	"github.com/cloud-ingress/apiserver/pkg/endpoint/api"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -32,6 +30,8 @@ type Write struct {
 
 	before, after Claims
 	moves         []publish.Move
+	// remarks are changes for the history that no move shows.
+	remarks []string
 	// recorded is true once the engine answers for the history.
 	recorded bool
 	// stored is the reply.
@@ -52,6 +52,9 @@ type Intent struct {
 // Facts describe the cluster.
 func (w *Write) Facts() cluster.Facts { return w.snapshot.facts }
 
+// Now is the instant at which the goals are worked out.
+func (w *Write) Now() time.Time { return w.snapshot.now }
+
 // Claimed lists the claims that the other stored objects make on a family of endpoints.
 func (w *Write) Claimed(family string) []publish.Claim {
 	var claims []publish.Claim
@@ -67,6 +70,7 @@ func (w *Write) Claimed(family string) []publish.Claim {
 
 // Apply brings the world to the new object and stores it. In a dry run it only plans.
 func (w *Write) Apply(ctx context.Context, intent Intent) error {
+	w.remarks = intent.Widens
 	if err := w.weigh(intent.Parting); err != nil {
 		return err
 	}
@@ -76,7 +80,7 @@ func (w *Write) Apply(ctx context.Context, intent Intent) error {
 	}
 	w.stampHold(ctx)
 	write := publish.Write{
-		Record: w.record(ctx), Moves: w.moves, Emergency: w.setsHold(),
+		Record: w.record(ctx), Moves: w.moves, Abandons: w.abandoned(), Emergency: w.setsHold(),
 		Vet: func(_ context.Context, seen map[publish.Key]publish.Sighting) error {
 			if err := w.guard(ctx, intent, seen); err != nil {
 				return err
@@ -161,6 +165,17 @@ func (w *Write) weigh(parting map[publish.Key]publish.Goal) (err error) {
 	return nil
 }
 
+// abandoned calls off an opening of the API that the write stops asking for.
+// Otherwise it might succeed days later, with no object to show for it.
+func (w *Write) abandoned() []publish.Key {
+	for _, claim := range w.released() {
+		if status, _ := w.snapshot.find(w.owner()).lastStatus(claim.Key); claim.Key == api.Family && claim.Scope == v1alpha1.External && status.Scope == v1alpha1.Internal {
+			return []publish.Key{claim.Key}
+		}
+	}
+	return nil
+}
+
 // isUrgent reports whether the guards can pass a move of an emergency without seeing the endpoint.
 func (w *Write) isUrgent(claim publish.Claim, wasClaimed bool) bool {
 	return w.setsHold() && (claim.Scope == v1alpha1.Internal || claim.Yields || wasClaimed && !v1alpha1.IsPaused(w.Old))
@@ -206,47 +221,6 @@ func (w *Write) owner() publish.Owner {
 
 func (w *Write) isDeletion() bool {
 	return w.Old != nil && (w.New == nil || w.New.GetDeletionTimestamp() != nil)
-}
-
-func (w *Write) action() string {
-	switch {
-	case w.Old == nil:
-		return "create"
-	case w.New == nil || w.isDeletion() && w.Old.GetDeletionTimestamp() == nil:
-		return "delete"
-	}
-	return "update"
-}
-
-// record describes the write for the history. One that changes no goal and no protection lists no changes.
-func (w *Write) record(ctx context.Context) storagev1.Record {
-	var changes []string
-	for _, move := range slices.Backward(w.moves) {
-		change := fmt.Sprintf("%s: %s", move.Key, endpoint.Describe(move.Key, move.Goal))
-		if old, had := w.before.on(move.Key); had && old.Goal != move.Goal {
-			change += fmt.Sprintf(" (was %s)", endpoint.Describe(move.Key, old.Goal))
-		}
-		changes = append(changes, change)
-	}
-	for _, claim := range w.released() {
-		if !slices.ContainsFunc(w.moves, func(move publish.Move) bool { return move.Key == claim.Key }) {
-			changes = append(changes, fmt.Sprintf("%s: no longer managed", claim.Key))
-		}
-	}
-	for _, name := range []string{v1alpha1.AnnotationHold, v1alpha1.AnnotationPaused, v1alpha1.AnnotationAllowLockout} {
-		if old, updated := annotation(w.Old, name), annotation(w.New, name); w.New != nil && old != updated {
-			changes = append(changes, describeAnnotation(name, updated))
-		}
-	}
-	return storagev1.Record{Owner: w.owner(), HistoryEntry: v1alpha1.HistoryEntry{Time: metav1.Now(), User: userName(ctx), Action: w.action(), Changes: changes}}
-}
-
-func describeAnnotation(name, value string) string {
-	name = name[len(v1alpha1.GroupName+"/"):]
-	if value == "" {
-		return name + ": removed"
-	}
-	return name + ": " + value
 }
 
 func annotation(object v1alpha1.Object, name string) string {

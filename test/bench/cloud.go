@@ -52,10 +52,11 @@ func (b *bench) settle(ctx context.Context, object v1alpha1.Object) {
 
 func (b *bench) adminEndpoint(ctx context.Context) []string {
 	b.Cloud.Calls().SetLatency(cloudLatency)
-	services := must(b.Client.Watch(ctx, &corev1.ServiceList{}, client.InNamespace(admin.Namespace)))
+	services := must(b.Client.Watch(ctx, &corev1.ServiceList{}, &client.ListOptions{Namespace: admin.Namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}}))
 	defer services.Stop()
 	addressed := make(chan time.Time, 1)
 	go func() {
+		defer close(addressed)
 		for event := range services.ResultChan() {
 			if service, ok := event.Object.(*corev1.Service); ok && cluster.Address(service) != "" {
 				addressed <- time.Now()
@@ -70,6 +71,9 @@ func (b *bench) adminEndpoint(ctx context.Context) []string {
 
 	writes := b.Cloud.Calls().Writes()
 	from, to := <-addressed, writes[len(writes)-1].End
+	if from.IsZero() {
+		panic("the watch ended before the Service had an address")
+	}
 	calls := slices.DeleteFunc(b.Cloud.Calls().Log(), func(call sim.Call) bool { return call.End.Before(from) || call.End.After(to) })
 	return []string{fmt.Sprintf("%.2f s and %d", to.Sub(from).Seconds(), sim.RoundTripsInSeries(calls))}
 }

@@ -230,7 +230,9 @@ var _ = Describe("A cluster that runs the old operator", Ordered, func() {
 		Expect(uninstall().isRefused(ctx)).To(ContainSubstring("has not finished with api"))
 		Expect(migrate("--rollback").isRefused(ctx)).To(ContainSubstring("has not finished with api"))
 
-		cluster.ExpectNoChange(ctx, func() { Expect(uninstall("--force").succeeds(ctx)).To(ContainSubstring("keep 2 stored object(s), paused")) })
+		cluster.ExpectNoChange(ctx, func() {
+			Expect(uninstall("--force").succeeds(ctx)).To(ContainSubstring("keep 2 stored object(s), paused"))
+		})
 		uninstall().writesNothing(ctx)
 		Expect(kubectl.Field(router, ".metadata.finalizers", "-n", "openshift-ingress")).NotTo(ContainSubstring(v1alpha1.GroupName))
 		Expect(kubectl.Field(set, ".spec.strategy.type}{.metadata.annotations", "-n", "openshift-machine-api")).To(And(HavePrefix("RollingUpdate"), Not(ContainSubstring("held"))))

@@ -111,3 +111,42 @@ func TestTemporaryAccessEndsOnTime(t *testing.T) {
 		})
 	}
 }
+
+func TestTheAllowListNarrowsWhileTheCloudIsDown(t *testing.T) {
+	for _, fault := range []sim.Fault{sim.Deny, sim.Hang} {
+		t.Run(string(fault), func(t *testing.T) {
+			scenario(t, Options{}, func(g *WithT, c *Cluster) {
+				c.Publish(withAccess(Scheme("rh-api", AdminRange, "198.51.100.0/24"), internetRange, 10*time.Second))
+				inject(c, "*", fault)
+				Sleep(15 * time.Second)
+				g.Expect(c.Reaches(Internet, "rh-api")).To(BeFalse(), "temporary access has ended")
+
+				g.Expect(c.Apply(held(Scheme("rh-api", "198.51.100.0/24")))).To(answer(200, "its records could not be checked"))
+				Sleep(time.Second)
+				g.Expect(c.Reaches(Bastion, "rh-api")).To(BeFalse())
+				c.Cloud.Calls().ClearRules()
+				c.WaitReady(Scheme("rh-api"))
+			})
+		})
+	}
+}
+
+func TestARenamedEndpointStaysUntilItsSuccessorWorks(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		c.Cloud.Calls().Intercept(func(call sim.Call) sim.Fault {
+			if call.Operation == "DescribeLoadBalancers" && adminService(c, "sre") != nil {
+				return sim.Hang
+			}
+			return sim.NoFault
+		})
+		g.Expect(c.Apply(Scheme("sre", AdminRange))).To(answer(200, "admin/sre is pending"))
+		g.Expect(c.World.Cluster.Delete(c.T.Context(), adminService(c, "sre"))).To(Succeed())
+		Sleep(5 * time.Minute)
+		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeTrue())
+
+		c.Cloud.Calls().Intercept(nil)
+		c.WaitReady(Scheme("sre"))
+		g.Expect([]bool{c.Reaches(Bastion, "rh-api"), c.Reaches(Bastion, "sre")}).To(Equal([]bool{false, true}))
+	})
+}

@@ -171,3 +171,23 @@ func TestRepairBacksOffAndStarvesNoWriter(t *testing.T) {
 		})
 	}
 }
+
+func TestARepairThatWouldOpenTheAPICanBeCalledOff(t *testing.T) {
+	for name, callOff := range map[string]func(*Cluster) Reply{
+		"by a pause":  func(c *Cluster) Reply { return c.Apply(Annotated(Strategy(public), v1alpha1.AnnotationPaused, "true")) },
+		"by a delete": func(c *Cluster) Reply { return c.Delete(Strategy(public)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, Options{}, func(g *WithT, c *Cluster) {
+				c.Publish(Strategy(public))
+				inject(c, "CreateLoadBalancer", sim.Deny)
+				g.Expect(account(c).Console().DeleteBalancer(publicBalancer)).To(Succeed())
+				Sleep(2 * Resync)
+				g.Expect(callOff(c)).To(answer(200))
+				c.Cloud.Calls().ClearRules()
+				Sleep(10 * time.Minute)
+				g.Expect(isExposed(c, sim.APIBackend)).To(BeFalse())
+			})
+		})
+	}
+}

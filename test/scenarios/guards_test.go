@@ -177,3 +177,46 @@ func TestHistoryTellsWhoDidWhatAndStaysBounded(t *testing.T) {
 		g.Expect(history()).To(And(HaveLen(publish.MaxHistory), ContainElement(opened)), "refusals push out no change, and a delete erases nothing")
 	})
 }
+
+func TestAnOverrideCannotBeBornWithTheObject(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		g.Expect(c.Apply(Annotated(Scheme("rh-api", AdminRange), v1alpha1.AnnotationAllowLockout, "1"))).To(answer(403, "would leave a new one unguarded"))
+	})
+}
+
+func TestProlongedAccessIsInTheHistory(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(withAccess(Scheme("rh-api", AdminRange), internetRange, time.Hour))
+		c.Publish(Scheme("rh-api", AdminRange, internetRange))
+		g.Expect(c.History(Scheme("rh-api"))).To(ContainElement(HaveField("Changes", ContainElement(HaveSuffix(internetRange+" for longer")))))
+	})
+}
+
+func TestAnAllowListIsAProtectionToo(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		router := DefaultRouter(public)
+		router.AllowedCIDRBlocks = []string{AdminRange}
+		c.Publish(Strategy("", router))
+		g.Expect(c.Delete(Strategy(""), responder)).To(answer(403, "its allow-list would no longer be managed"))
+	})
+}
+
+func TestAnInternalAdminEndpointIsNoWayIn(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		service := adminService(c, "rh-api")
+		service.Annotations["service.beta.kubernetes.io/aws-load-balancer-internal"] = "true"
+		g.Expect(c.World.Cluster.Update(c.T.Context(), service)).To(Succeed())
+		g.Expect(c.Apply(Strategy(private))).To(answer(403, "not working"))
+	})
+}
+
+func TestAnEmergencyThatCannotCloseSaysThatTheAPIIsOpen(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		inject(c, "DescribeTargetGroups", sim.Deny)
+		inject(c, "DeleteLoadBalancer", sim.Deny)
+		reply := c.Apply(held(Strategy(private)))
+		g.Expect(reply).To(answer(200, "DeleteLoadBalancer", "repair will keep trying"))
+		g.Expect(reply.Object.Observed().Endpoints).To(ConsistOf(HaveField("Scope", public)))
+	})
+}

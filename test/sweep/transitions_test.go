@@ -66,7 +66,8 @@ func transitions() []transition {
 const apiThings = `-ext$|-aext$|-api$|-apiserver@global$|-public-ip$|/api\.demo|^Machine/|^ControlPlaneMachineSet/`
 
 func outsiders(name string) string { return "internet>" + name + " bastion>" + name }
-func everyone(name string) string  { return outsiders(name) + " vpc>" + name }
+
+var everyoneToShop = outsiders("shop") + " vpc>shop"
 
 func apiTransitions(cloud string, options Options) []transition {
 	return []transition{
@@ -128,8 +129,8 @@ func routerTransitions() []transition {
 			name: "domain", given: given(routers(closed)), write: routers(with(closed, func(i *ingress) { i.DNSName = shop.DNSName })),
 			opens: "vpc>shop", closes: "vpc>apps", interrupts: "apps shop", touches: defaultThings + `|\*\.shop\.`,
 		},
-		{name: "added", given: given(routers(open)), write: routers(open, shop), opens: everyone("shop"), touches: "shop"},
-		{name: "removed", given: given(routers(open, shop)), write: routers(open), closes: everyone("shop"), touches: "shop"},
+		{name: "added", given: given(routers(open)), write: routers(open, shop), opens: everyoneToShop, touches: "shop"},
+		{name: "removed", given: given(routers(open, shop)), write: routers(open), closes: everyoneToShop, touches: "shop"},
 		{name: "handed-back", given: given(routers(closed)), write: routers()},
 	}
 	for i := range all {
@@ -144,9 +145,9 @@ func nginxTransitions(flavour string) []transition {
 	nginx := with(shop, func(i *ingress) { i.Controller = v1alpha1.NGINX })
 	on := given(routers(nginx))
 	all := []transition{
-		{name: "added", write: on[0], opens: everyone("shop")},
+		{name: "added", write: on[0], opens: everyoneToShop},
 		{name: "private", given: on, write: routers(with(nginx, func(i *ingress) { i.Listening = private })), closes: outsiders("shop"), interrupts: "shop"},
-		{name: "removed", given: on, write: routers(), closes: everyone("shop")},
+		{name: "removed", given: on, write: routers(), closes: everyoneToShop},
 	}
 	for i := range all {
 		all[i].name, all[i].touches = "aws/nginx-"+flavour+"-"+all[i].name, "shop"
@@ -161,7 +162,7 @@ func mixedTransitions(cloud string, options Options) []transition {
 	return []transition{
 		{
 			name: cloud + "/several", options: options, given: before, write: Strategy(private, with(closed, certificate), shop),
-			opens: everyone("shop"), closes: closes, touches: touches + "|shop", interrupts: "apps",
+			opens: everyoneToShop, closes: closes, touches: touches + "|shop", interrupts: "apps",
 		},
 		{
 			// An emergency deletes the API's balancer before it moves the name.

@@ -19,7 +19,6 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
-	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/machines"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router"
@@ -225,9 +224,3 @@ func install(c *Cluster, objects ...v1alpha1.Object) {
 
 // forgetLedger makes a cluster like one that cloud-ingress-operator took private.
 func forgetLedger(c *Cluster) { must(c.World.Cluster.Delete(background, ledgerOf(c))) }
-
-func service(c *Cluster, namespace, name string) *corev1.Service {
-	found, err := cluster.Find[corev1.Service](background, c.World.Cluster, namespace, name)
-	must(err)
-	return found
-}

@@ -51,6 +51,8 @@ type Dirty struct {
 	// Paused is the goal of a paused object, which the world may never have met.
 	// While the object still has that goal, Unclaimed holds instead.
 	Paused string `json:"paused,omitempty"`
+	// Drift is true if no write is behind it, so that a pause may call its repair off.
+	Drift bool `json:"drift,omitempty"`
 	// Undoing is true while what a failed write did is being taken back.
 	Undoing bool `json:"undoing,omitempty"`
 }

@@ -29,6 +29,8 @@ type apiBalancers struct {
 	tags             map[string]map[string]string
 	// attributes are the public balancer's, or nil if they were not read.
 	attributes map[string]string
+	// detailsUnread balancers are taken to be open.
+	detailsUnread bool
 	// skipped lists what was left out for want of a permission.
 	skipped []string
 
@@ -110,6 +112,7 @@ func (a *apiBalancers) readDetails(ctx context.Context, urgent bool) error {
 	})
 	err := reads.Wait()
 	if urgent {
+		a.detailsUnread = err != nil
 		return nil
 	}
 	return err
@@ -133,7 +136,9 @@ func (a *apiBalancers) Public() *cloud.Target {
 	return &a.public.Target
 }
 
-func (a *apiBalancers) Complete() bool { return a.public != nil && a.public.TargetGroup != "" }
+func (a *apiBalancers) Complete() bool {
+	return a.public != nil && (a.public.TargetGroup != "" || a.detailsUnread)
+}
 
 func (a *apiBalancers) MachineEntry() *cloud.MachineEntry {
 	return &cloud.MachineEntry{List: "loadBalancers", Name: a.publicName(), Value: fmt.Appendf(nil, `{"name":%q,"type":"network"}`, a.publicName())}
@@ -142,7 +147,7 @@ func (a *apiBalancers) MachineEntry() *cloud.MachineEntry {
 func (a *apiBalancers) Remember(inService bool) {
 	defer a.save()
 	earlier, tags := a.memory.Blueprint, a.tags[a.public.ARN]
-	if !a.Complete() || tags == nil || !inService && (earlier != nil || a.memory.SpareGroup) {
+	if a.public.TargetGroup == "" || tags == nil || !inService && (earlier != nil || a.memory.SpareGroup) {
 		return
 	}
 	a.memory.SpareGroup = false

@@ -59,7 +59,7 @@ func Claims(scheme *v1alpha1.APIScheme, facts cluster.Facts, now time.Time) (cla
 	if limit := cloud.TraitsOf(facts.Platform).MaxRanges(1); limit > 0 && len(ranges) > limit {
 		warnings = append(warnings, fmt.Sprintf("the admin endpoint has %d ranges, and the default quota of security group rules fits %d: merge ranges, or raise the quota", len(ranges), limit))
 	}
-	claim := publish.Claim{Key: publish.NewKey(Family, name), Goal: publish.NewGoal(Goal{Ranges: ranges, Object: scheme.Name}), Scope: v1alpha1.External}
+	claim := publish.Claim{Key: publish.NewKey(Family, name), Goal: publish.NewGoal(Goal{Ranges: ranges, Object: scheme.Name}), Scope: v1alpha1.External, Restricted: true}
 	for _, endpoint := range scheme.Status.Endpoints {
 		claim.Overdue = claim.Overdue || slices.ContainsFunc(normalize.CIDRs(expired), func(cidr string) bool {
 			return slices.Contains(endpoint.AllowedCIDRBlocks, cidr) && !slices.Contains(ranges, cidr)

@@ -19,6 +19,14 @@ import (
 type Memory struct {
 	OwnsName bool      `json:"ownsName,omitempty"`
 	Service  types.UID `json:"service,omitempty"`
+	// Unconfirmed is a new allow-list on which the cloud controller has yet to report.
+	Unconfirmed *unconfirmed `json:"unconfirmed,omitempty"`
+}
+
+type unconfirmed struct {
+	// Sync is the cloud controller's last word before the change.
+	Sync  string    `json:"sync"`
+	Until time.Time `json:"until"`
 }
 
 type planner struct {
@@ -47,9 +55,12 @@ type view struct {
 	sought   string
 	soughtAt time.Time
 
-	// created and unconfirmed say what this view has asked of the cloud controller.
-	created, unconfirmed bool
-	successor            successorState
+	// unread is why an urgent look lacks the records or the balancer.
+	unread error
+
+	// created is true if this view made the Service.
+	created   bool
+	successor successorState
 }
 
 type successorState int
@@ -61,18 +72,41 @@ const (
 )
 
 func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memory]) (publish.View[Goal], error) {
-	provider, err := p.connect(ctx)
-	if err != nil {
+	v := &view{planner: p, Request: request, host: request.Name + "." + p.facts.Domain}
+	if err := v.readService(ctx); err != nil {
 		return nil, err
 	}
-	v := &view{planner: p, Request: request, provider: provider, host: request.Name + "." + p.facts.Domain}
-	var reads errgroup.Group
-	reads.Go(func() error { return v.refresh(ctx) })
-	reads.Go(func() (err error) { v.records, err = v.lookup(ctx, v.host); return err })
-	if request.Goal.Successor != "" {
-		reads.Go(func() error { return v.readSuccessor(ctx, successorUnknown) })
+	if !request.Urgent {
+		return v, v.readCloud(ctx)
 	}
-	return v, reads.Wait()
+	// Letting fewer in takes only the Service, so it does not wait for the cloud.
+	if len(v.closing()) > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
+		defer cancel()
+	}
+	if v.unread = v.readCloud(ctx); v.unread != nil {
+		v.records, v.balancer = nil, nil
+	}
+	return v, nil
+}
+
+func (v *view) readCloud(ctx context.Context) (err error) {
+	if v.provider, err = v.connect(ctx); err != nil {
+		return err
+	}
+	var reads errgroup.Group
+	reads.Go(func() error { return v.seekBalancer(ctx) })
+	reads.Go(func() (err error) { v.records, err = v.lookup(ctx, v.host); return err })
+	if v.Goal.Successor != "" {
+		// The name that the object claims now is the one to wait for, even if its Service is missing.
+		ifMissing := successorUnknown
+		if len(v.Claimed) > 0 {
+			v.Goal.Successor, ifMissing = v.Claimed[0], successorComing
+		}
+		reads.Go(func() error { return v.readSuccessor(ctx, ifMissing) })
+	}
+	return reads.Wait()
 }
 
 func (v *view) lookup(ctx context.Context, host string) ([]cloud.Record, error) {
@@ -85,8 +119,15 @@ func (v *view) lookup(ctx context.Context, host string) ([]cloud.Record, error) 
 	return records, reads.Wait()
 }
 
-// refresh reads the Service, the cloud controller's word on it, and its balancer.
 func (v *view) refresh(ctx context.Context) error {
+	if err := v.readService(ctx); err != nil {
+		return err
+	}
+	return v.seekBalancer(ctx)
+}
+
+// readService reads the Service and the cloud controller's word on it.
+func (v *view) readService(ctx context.Context) error {
 	service, err := v.findService(ctx, v.Name)
 	if err != nil {
 		return err
@@ -98,9 +139,11 @@ func (v *view) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.unconfirmed = v.unconfirmed && sync.Version == v.sync.Version
 	v.sync = sync
-	return v.seekBalancer(ctx)
+	if awaited := v.Memory.Unconfirmed; awaited != nil && (awaited.Sync != sync.Version || time.Now().After(awaited.Until)) {
+		v.Memory.Unconfirmed = nil
+	}
+	return nil
 }
 
 func (v *view) findService(ctx context.Context, name string) (*corev1.Service, error) {
@@ -114,7 +157,7 @@ func (v *view) findService(ctx context.Context, name string) (*corev1.Service, e
 // seekBalancer asks the cloud once for each address, and once a second while it knows nothing of it.
 func (v *view) seekBalancer(ctx context.Context) error {
 	address := cluster.Address(v.service)
-	if address == v.sought && (v.balancer != nil || time.Since(v.soughtAt) < time.Second) {
+	if v.Goal.Absent || v.unread != nil || address == v.sought && (v.balancer != nil || time.Since(v.soughtAt) < time.Second) {
 		return nil
 	}
 	var found *cloud.Target

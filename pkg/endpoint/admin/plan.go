@@ -9,22 +9,31 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
 const (
-	addressPatience = 10 * time.Second
-	syncPatience    = 4 * time.Second
+	addressPatience      = 10 * time.Second
+	syncPatience         = 4 * time.Second
+	confirmationPatience = 2 * time.Minute
 	// rebuildEvery gives the cloud controller time to act on one request before the next.
 	rebuildEvery = 15 * time.Second
 )
 
 func (v *view) Plan() (publish.Plan, error) {
 	plan := publish.Plan{Report: v.report()}
+	if v.Urgent {
+		if plan.Steps = v.closing(); len(plan.Steps) > 0 {
+			return plan, nil
+		}
+		if v.unread != nil {
+			return plan, fmt.Errorf("its Service is as asked, but its records could not be checked: %w", v.unread)
+		}
+	}
 	if v.Goal.Absent {
 		v.planRemoval(&plan)
 		return plan, nil
@@ -46,6 +55,35 @@ func (v *view) Plan() (publish.Plan, error) {
 	return plan, nil
 }
 
+// closing is the step, if there is one, that an emergency takes before anything else.
+func (v *view) closing() []publish.Step {
+	if !v.ownsService() || v.service.DeletionTimestamp != nil || v.Goal.Successor != "" {
+		return nil
+	}
+	v.Memory.OwnsName = true
+	switch {
+	case v.Goal.Absent:
+		return []publish.Step{v.deletion()}
+	case v.outOfShape():
+		return []publish.Step{v.reshaping()}
+	}
+	return nil
+}
+
+func (v *view) outOfShape() bool {
+	wanted := v.service.DeepCopy()
+	shape(wanted, v.Goal)
+	return !equality.Semantic.DeepEqual(wanted, v.service)
+}
+
+func (v *view) reshaping() publish.Step {
+	return publish.Change(fmt.Sprintf("update the Service %s/%s, to let in %s", Namespace, v.Name, brief(v.Goal.Ranges)), v.update)
+}
+
+func (v *view) deletion() publish.Step {
+	return publish.Change(fmt.Sprintf("delete the Service %s/%s", Namespace, v.Name), v.delete)
+}
+
 func (v *view) report() publish.Report {
 	report := publish.Report{Host: v.host}
 	if !v.ownsService() {
@@ -55,7 +93,7 @@ func (v *view) report() publish.Report {
 	if report.Address = cluster.Address(v.service); report.Address != "" {
 		report.Scope = cloud.TraitsOf(v.facts.Platform).Scope(v.service.Annotations)
 	}
-	report.Serving = v.balancer != nil && v.service.DeletionTimestamp == nil &&
+	report.Serving = v.balancer != nil && v.service.DeletionTimestamp == nil && v.sync.Err == nil && report.Scope == v1alpha1.External &&
 		!slices.ContainsFunc(v.records, func(r cloud.Record) bool { return !r.LeadsTo(*v.balancer) })
 	return report
 }
@@ -78,14 +116,11 @@ func (v *view) takeOwnership() error {
 
 // planService reports whether the Service is about to change, or has just changed.
 func (v *view) planService(plan *publish.Plan) bool {
-	name := Namespace + "/" + v.Name
 	if v.service != nil && v.service.DeletionTimestamp == nil {
-		wanted := v.service.DeepCopy()
-		shape(wanted, v.Goal)
 		switch {
-		case !equality.Semantic.DeepEqual(wanted, v.service):
-			plan.Add(publish.Change(fmt.Sprintf("update the Service %s, to let in %s", name, brief(v.Goal.Ranges)), v.update))
-		case v.unconfirmed:
+		case v.outOfShape():
+			plan.Add(v.reshaping())
+		case v.Memory.Unconfirmed != nil:
 			plan.Add(publish.Await("the cloud controller to apply the allow-list", syncPatience, v.refresh))
 		default:
 			return false
@@ -95,7 +130,7 @@ func (v *view) planService(plan *publish.Plan) bool {
 	if v.service != nil {
 		plan.Add(publish.Await("the previous load balancer to be removed", syncPatience, v.refresh))
 	}
-	plan.Add(publish.Change(fmt.Sprintf("create the Service %s, which lets in %s", name, brief(v.Goal.Ranges)), v.create))
+	plan.Add(publish.Change(fmt.Sprintf("create the Service %s/%s, which lets in %s", Namespace, v.Name, brief(v.Goal.Ranges)), v.create))
 	return true
 }
 
@@ -115,7 +150,14 @@ func (v *view) update(ctx context.Context) error {
 		shape(service, v.Goal)
 		return nil
 	})
-	v.unconfirmed = !slices.Equal(before, v.Goal.Ranges)
+	if err == nil && !slices.Equal(before, v.Goal.Ranges) {
+		// Events expire and can be dropped, so the wait is bounded; briefly, if there is no sign that any are sent.
+		patience := confirmationPatience
+		if v.sync.Version == "" {
+			patience = 2 * syncPatience
+		}
+		v.Memory.Unconfirmed = &unconfirmed{Sync: v.sync.Version, Until: time.Now().Add(patience)}
+	}
 	return err
 }
 
@@ -144,61 +186,4 @@ func (v *view) planRecords(plan *publish.Plan) {
 			}))
 		}
 	}
-}
-
-// planRemoval takes the records away first, so that they never lead to an address that someone else may get.
-func (v *view) planRemoval(plan *publish.Plan) {
-	if !v.ownsName() {
-		*v.Memory = Memory{}
-		return
-	}
-	v.Memory.OwnsName = true
-	if v.service != nil && v.service.DeletionTimestamp == nil {
-		v.planHandover(plan)
-	}
-	for i, record := range v.records {
-		if record.Address() != "" {
-			step := publish.Change(fmt.Sprintf("remove %s from the %s zone", v.host, v.provider.Zones()[i]), record.Remove)
-			if v.Goal.Successor != "" {
-				step = step.AfterCommit()
-			}
-			plan.Add(step)
-		}
-	}
-	if v.service != nil && v.service.DeletionTimestamp == nil {
-		plan.Add(publish.Change(fmt.Sprintf("delete the Service %s/%s", Namespace, v.Name), v.delete).AfterCommit())
-	}
-	if v.service != nil {
-		plan.Add(publish.Await("its load balancer to be removed", syncPatience, v.refresh).AfterCommit())
-	}
-	if len(plan.Steps) == 0 {
-		*v.Memory = Memory{}
-	}
-}
-
-// planHandover keeps a renamed endpoint until its successor is published. A
-// successor that still has no Service after the commit is no longer wanted.
-func (v *view) planHandover(plan *publish.Plan) {
-	if v.Goal.Successor == "" {
-		return
-	}
-	successor := v.Goal.Successor + "." + v.facts.Domain
-	switch v.successor {
-	case successorUnknown:
-		plan.Add(publish.Change("check that "+successor+" is published", func(ctx context.Context) error {
-			return v.readSuccessor(ctx, successorNoObstacle)
-		}).AfterCommit())
-	case successorComing:
-		plan.Add(publish.Pending(successor + " to be published").AfterCommit())
-	case successorNoObstacle:
-	}
-}
-
-func (v *view) delete(ctx context.Context) error {
-	if err := v.client.Delete(ctx, v.service, client.Preconditions{UID: &v.service.UID}); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	now := metav1.Now()
-	v.service.DeletionTimestamp = &now
-	return nil
 }

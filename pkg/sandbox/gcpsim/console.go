@@ -75,7 +75,7 @@ func (con Console) CloseAsOldOperator() error {
 	addressRef, _ := c.externalChain()
 	delete(c.rules, c.externalRule())
 	delete(c.addresses, addressRef)
-	c.publicZone.point("api."+c.domain, c.addresses[c.internalAddress()].Address, installerTTL)
+	c.publicZone.point("api."+c.domain, c.addresses[c.internalAddress()].Address)
 	return nil
 }
 

@@ -67,8 +67,8 @@ func (c *Cluster) installZones() {
 func (c *Cluster) installInternalAPI() {
 	ip := c.addAddress(c.internalAddress(), internal, c.options.ResourceLabels).Address
 	c.addRule(c.addMasterService(c.internalService()), ip, c.options.ResourceLabels, apiPort, machineConfigPort)
-	c.privateZone.point("api."+c.domain, ip, installerTTL)
-	c.privateZone.point("api-int."+c.domain, ip, installerTTL)
+	c.privateZone.point("api."+c.domain, ip)
+	c.privateZone.point("api-int."+c.domain, ip)
 }
 
 func (c *Cluster) addMasterService(at ref) *target {
@@ -90,7 +90,7 @@ func (c *Cluster) installExternalAPI() {
 		}
 	}
 	c.addRule(t, ip, c.options.ResourceLabels, apiPort)
-	c.publicZone.point("api."+c.domain, ip, installerTTL)
+	c.publicZone.point("api."+c.domain, ip)
 }
 
 // installBystanders adds other clusters' API balancers, in both layouts. They are listed
@@ -122,7 +122,7 @@ func (c *Cluster) AddClutter(balancers, records int) {
 	}
 	for _, z := range c.zones() {
 		for range records {
-			z.point(fmt.Sprintf("a-clutter-%d.%s", c.newID()%1_000_000, z.DNSName), "192.0.2.200", installerTTL)
+			z.point(fmt.Sprintf("a-clutter-%d.%s", c.newID()%1_000_000, z.DNSName), "192.0.2.200")
 		}
 	}
 }

@@ -95,8 +95,8 @@ func (z *zone) answer(name string) (Record, bool) {
 	return Record{}, false
 }
 
-func (z *zone) point(name, ip string, ttl int) {
-	record := Record{Name: canonicalName(name), Type: "A", TTL: ttl, Values: []string{ip}}
+func (z *zone) point(name, ip string) {
+	record := Record{Name: canonicalName(name), Type: "A", TTL: installerTTL, Values: []string{ip}}
 	z.records[record.key()] = record
 }
 
