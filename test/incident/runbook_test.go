@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -47,6 +48,7 @@ var _ = It("the runbook works as written, for the user sre", func(ctx context.Co
 		Expect(scripts).To(HaveKey(title))
 		shell := exec.CommandContext(ctx, "sh", "-ec", scripts[title])
 		shell.Dir, shell.Env = dir, []string{pluginPath, "HOME=" + dir, "KUBECONFIG=" + cluster.Kubeconfig(sandbox.SRE)}
+		shell.WaitDelay = time.Second // A stuck kubectl outlives its shell, and holds the output open.
 		delete(scripts, title)
 		session := framework.StartCommand(shell)
 		Eventually(session).Should(gexec.Exit(code))
