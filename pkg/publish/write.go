@@ -311,10 +311,8 @@ func warningsOf(runs []*run, dry bool) []string {
 	for _, r := range runs {
 		warnings = append(warnings, r.warnings...)
 		switch {
-		case r.err != nil:
-			warnings = append(warnings, fmt.Sprintf("%v; repair will keep trying", r.err))
 		case r.result().State == v1alpha1.EndpointFailed:
-			warnings = append(warnings, fmt.Sprintf("%s is failing: %s", r.key, r.result().Message))
+			warnings = append(warnings, fmt.Sprintf("%s: %s; repair will keep trying", r.key, r.result().Message))
 		case !dry && !r.converged():
 			warnings = append(warnings, fmt.Sprintf("%s is pending: %s", r.key, r.result().Message))
 		}
