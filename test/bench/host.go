@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/machines"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 )
 
@@ -64,7 +65,6 @@ func (b *bench) createObjects(ctx context.Context) {
 // ownTime takes each baseline right before the write that it is compared with, from the same state of rest.
 func (b *bench) ownTime(ctx context.Context) []string {
 	b.Cloud.Calls().SetLatency(0)
-	b.createObjects(ctx)
 	label := func(resource dynamic.ResourceInterface) time.Duration {
 		patch := fmt.Appendf(nil, `{"metadata":{"labels":{"bench":"%d"}}}`, time.Now().UnixNano())
 		return timed(func() {
@@ -72,16 +72,24 @@ func (b *bench) ownTime(ctx context.Context) []string {
 		})
 	}
 	plain, strategies := b.resource(baseline), b.resource(ours)
-	var base, closing, opening, relabelling []time.Duration
-	for range 11 {
-		base = append(base, label(plain))
-		took, _ := b.setAPI(ctx, v1alpha1.Internal)
-		closing, base = append(closing, took), append(base, label(plain))
-		took, _ = b.setAPI(ctx, v1alpha1.External)
-		opening, relabelling = append(opening, took), append(relabelling, label(strategies))
-		time.Sleep(300 * time.Millisecond)
+	var base, relabelling []time.Duration
+	closing := func() (times []time.Duration) {
+		for range 7 {
+			base = append(base, label(plain))
+			took, _ := b.setAPI(ctx, v1alpha1.Internal)
+			times, relabelling = append(times, took), append(relabelling, label(strategies))
+			b.setAPI(ctx, v1alpha1.External)
+		}
+		return times
 	}
-	return []string{ratio(closing, base), ratio(opening, base), ratio(relabelling, base)}
+	active := closing()
+	// Its operator puts an inactive one in its place.
+	set := &unstructured.Unstructured{}
+	set.SetGroupVersionKind(machines.SetKind)
+	check(b.Client.DeleteAllOf(ctx, set, client.InNamespace(machines.Namespace)))
+	time.Sleep(2 * time.Second)
+	inactive := closing()
+	return []string{ratio(active, base), ratio(inactive, base), ratio(relabelling, base)}
 }
 
 func (b *bench) reads(ctx context.Context) []string {
@@ -101,10 +109,12 @@ func (b *bench) memory(context.Context) []string {
 	if err != nil {
 		return []string{"measured on Linux only"}
 	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kib int
-	must(fmt.Sscan(peak, &kib))
-	return []string{fmt.Sprintf("%d MiB", kib/1024)}
+	mib := func(field string) (kib int) {
+		_, value, _ := strings.Cut(string(status), field+":")
+		must(fmt.Sscan(value, &kib))
+		return kib / 1024
+	}
+	return []string{fmt.Sprintf("%d MiB, of which %d are pages of the binary", mib("VmHWM"), mib("RssFile"))}
 }
 
 func (b *bench) watches(ctx context.Context) []string {

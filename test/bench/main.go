@@ -29,16 +29,16 @@ var measures = []measure{
 		{"Admin endpoint: from the Service's address to both records", "1 s and 3 round trips"},
 	}, (*bench).adminEndpoint},
 	{[]row{
-		{"Our own time in a write that closes the API, with an instant cloud", "15 times a custom resource update"},
-		{"The same for a write that opens it", "15 times"},
-		{"The same for a write that changes no goal", "15 times"},
-	}, (*bench).ownTime},
-	{[]row{{"GET and LIST through the aggregator", "2.5 times a custom resource's"}}, (*bench).reads},
-	{[]row{
 		{"API private: cloud round trips in series until closed, and until the reply", "4, 6"},
 		{"API public: round trips in series until the reply", "7"},
 		{"Calls of the two, with 0, 200 and 2,000 other balancers and 15 times as many records", "no more calls"},
 	}, (*bench).roundTrips},
+	{[]row{
+		{"Our own time in a write that closes the API, with an instant cloud", "15 times a custom resource update"},
+		{"The same with the machine set inactive, so with no operator to wait for", "15 times"},
+		{"The same for a write that changes no goal", "15 times"},
+	}, (*bench).ownTime},
+	{[]row{{"GET and LIST through the aggregator", "2.5 times a custom resource's"}}, (*bench).reads},
 	{[]row{{"Peak resident memory, both providers linked", "100 MiB"}}, (*bench).memory},
 	{[]row{{"Goroutines and live heap, before and after 10,000 watches", "flat"}}, (*bench).watches},
 	{[]row{
@@ -80,6 +80,7 @@ func column(ctx context.Context, server, platform string) (cells []string) {
 	defer os.RemoveAll(dir)
 	b := &bench{must(sandbox.Start(ctx, sandbox.Options{Dir: dir, Server: server, Platform: platform}))}
 	defer b.Stop()
+	b.createObjects(ctx)
 	for _, m := range measures {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", platform, m.rows[0].name)
 		cells = append(cells, m.take(b, ctx)...)

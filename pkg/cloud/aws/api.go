@@ -67,7 +67,9 @@ func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cl
 		owned[p.publicName()] = a.public
 		reads.Go(func() error { return a.readDetails(ctx, request.Urgent) })
 	}
-	reads.Go(func() error { return a.checkOwnership(ctx, owned) })
+	if len(owned) > 1 || a.memory.Internal != a.internal.ARN {
+		reads.Go(func() error { return a.checkOwnership(ctx, owned) })
+	}
 	return a, reads.Wait()
 }
 
@@ -87,6 +89,7 @@ func (a *apiBalancers) checkOwnership(ctx context.Context, named map[string]*bal
 			return publish.Refusef("the load balancer %s is not this cluster's API balancer, so it is left alone; if it is, tag it %s=owned", name, a.clusterTag())
 		}
 	}
+	a.memory.Internal = a.internal.ARN
 	return nil
 }
 

@@ -9,6 +9,8 @@ import (
 // memory is the provider's part of the ledger.
 type memory struct {
 	Blueprint *blueprint `json:"blueprint,omitempty"`
+	// Internal is the ARN of the internal balancer that was found to be ours.
+	Internal string `json:"internal,omitempty"`
 	// Created and Deleted make up for reads that lag our writes.
 	Created *event `json:"created,omitempty"`
 	Deleted *event `json:"deleted,omitempty"`

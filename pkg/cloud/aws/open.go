@@ -77,7 +77,7 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 
 // readDesign takes the blueprint, or else the internal balancer's settings, and checks them against the network as it is now.
 func (a *apiBalancers) readDesign(ctx context.Context) error {
-	design := a.likeInternal()
+	design := blueprint{SecurityGroups: a.internal.SecurityGroups, DualStack: a.internal.Target.DualStack}
 	if a.memory.Blueprint != nil {
 		design = *a.memory.Blueprint
 	}
@@ -87,6 +87,9 @@ func (a *apiBalancers) readDesign(ctx context.Context) error {
 	reads.Go(func() (err error) { subnets, err = a.network.publicSubnets(ctx, a.internal.VPC); return err })
 	reads.Go(func() (err error) { group, err = a.findPublicGroup(ctx, design.TargetGroup); return err })
 	reads.Go(func() error { return a.readInternalGroup(ctx) })
+	if design.Tags == nil {
+		reads.Go(func() (err error) { design.Tags, err = a.tagsLikeInternal(ctx); return err })
+	}
 	if design.Attributes == nil {
 		reads.Go(func() (err error) {
 			if design.Attributes, err = a.attributesOf(ctx, a.internal.ARN); cloud.Is(err, cloud.Denied) {
@@ -115,13 +118,18 @@ func (a *apiBalancers) readDesign(ctx context.Context) error {
 	return nil
 }
 
-func (a *apiBalancers) likeInternal() blueprint {
-	tags := maps.Clone(a.tags[a.internal.ARN])
+func (a *apiBalancers) tagsLikeInternal(ctx context.Context) (map[string]string, error) {
+	byARN, err := a.tagsOf(ctx, a.internal.ARN)
+	if err != nil {
+		return nil, err
+	}
+	tags := map[string]string{}
+	maps.Copy(tags, byARN[a.internal.ARN])
 	for _, tag := range a.status.ResourceTags {
 		tags[tag.Key] = tag.Value
 	}
 	tags["Name"], tags["red-hat-managed"] = a.publicName(), "true"
-	return blueprint{SecurityGroups: a.internal.SecurityGroups, DualStack: a.internal.Target.DualStack, Tags: tags}
+	return tags, nil
 }
 
 // place picks a public subnet in each zone that the control plane or the old balancer is in.

@@ -125,7 +125,7 @@ func (c *ControlPlane) StartControllerManager(ctx context.Context) (err error) {
 		return err
 	}
 	c.controllerManager, err = c.run(ctx, c.options.Binaries.ControllerManager,
-		"--kubeconfig="+kubeconfig, "--secure-port=0", "--leader-elect=false",
+		"--kubeconfig="+kubeconfig, "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",
 		"--controllers=namespace-controller,garbage-collector-controller,clusterrole-aggregation-controller")
 	return err
 }
