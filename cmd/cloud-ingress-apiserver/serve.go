@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	logsapi "k8s.io/component-base/logs/api/v1"
@@ -20,6 +23,10 @@ func newServeCommand(name string) *cobra.Command {
 			}
 			if err := logsapi.ValidateAndApply(options.Logs, utilfeature.DefaultFeatureGate); err != nil {
 				return err
+			}
+			// The heap is small and mostly still, so collecting sooner costs little and saves several MiB.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(50)
 			}
 			config, err := options.Config(command.Context())
 			if err != nil {

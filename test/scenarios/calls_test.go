@@ -6,6 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
 )
@@ -77,5 +79,24 @@ func TestReadsAndWritesThatChangeNoGoalNeverCallTheCloud(t *testing.T) {
 		version := c.World.Cluster.Version()
 		c.Publish(relabelled)
 		g.Expect(c.World.Cluster.Version()).To(Equal(version), "an unchanged apply does not even take the lock")
+	})
+}
+
+// With an instant cloud, these calls are nearly all of a write's time.
+func TestAWriteMakesFewCallsToTheHost(t *testing.T) {
+	scenario(t, Options{Operators: operators.Options{MachineSet: operators.Inactive}}, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		c.Publish(Strategy(public))
+		count := func(strategy *v1alpha1.PublishingStrategy) int {
+			callsOf(g, c, func() Reply { c.HostCalls.Reset(); return c.Apply(strategy) })
+			profile := map[string]int{}
+			for _, call := range c.HostCalls.Log() {
+				profile[call.Operation]++
+			}
+			t.Log(profile)
+			return len(c.HostCalls.Log())
+		}
+		g.Expect(count(Annotated(Strategy(public), "note", "no goal changes"))).To(BeNumerically("<=", 13))
+		g.Expect(count(Strategy(private))).To(BeNumerically("<=", 29))
 	})
 }
