@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 )
 
 // Inventory describes every resource in the account that can change. The keys are
@@ -19,48 +21,34 @@ import (
 func (a *Account) Inventory() map[string]string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	found := inventory{}
+	found := inventory{sim.Inventory{}}
 	for _, r := range a.regions {
 		found.addRegion(r)
 	}
 	for _, z := range a.zones {
 		for _, record := range z.records {
 			if record.Name != z.name || record.Type != "NS" && record.Type != "SOA" {
-				found.add("record/"+z.label()+"/"+bareHost(record.Name)+"/"+record.Type, a.summary(record))
+				found.Add("record/"+z.label()+"/"+bareHost(record.Name)+"/"+record.Type, a.summary(record))
 			}
 		}
 	}
-	return found.flatten()
+	return found.Flatten()
 }
 
-type inventory map[string][]string
-
-func (inv inventory) add(key, summary string) { inv[key] = append(inv[key], summary) }
-
-func (inv inventory) flatten() map[string]string {
-	flat := make(map[string]string, len(inv))
-	for key, summaries := range inv {
-		slices.Sort(summaries)
-		flat[key] = summaries[0]
-		for i, summary := range summaries[1:] {
-			flat[key+"#"+strconv.Itoa(i+2)] = summary
-		}
-	}
-	return flat
-}
+type inventory struct{ sim.Inventory }
 
 func (inv inventory) addRegion(r *region) {
 	for _, b := range slices.Concat(r.elb.balancers, r.classic) {
-		inv.add("balancer/"+b.label(), b.summary(r))
+		inv.Add("balancer/"+b.label(), b.summary(r))
 	}
 	for _, g := range r.elb.groups {
-		inv.add("target-group/"+labelOf(g.name, g.service), g.summary(r))
+		inv.Add("target-group/"+labelOf(g.name, g.service), g.summary(r))
 	}
 	for _, g := range r.securityGroups {
-		inv.add("security-group/"+g.label(), joined(collect(g.rules, rule.summary)))
+		inv.Add("security-group/"+g.label(), joined(collect(g.rules, rule.summary)))
 	}
 	for _, i := range r.instances {
-		inv.add("instance/"+i.name, i.subnet.name)
+		inv.Add("instance/"+i.name, i.subnet.name)
 	}
 }
 

@@ -6,8 +6,9 @@ import (
 	"net/netip"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 )
 
 // Inventory describes every resource that can change. The keys are
@@ -20,45 +21,31 @@ import (
 // Namesakes, such as a leaked balancer, get "#2" and so on. A reserved address shows its IP, which clients may have pinned.
 func (c *Cluster) Inventory() map[string]string {
 	defer c.lock()()
-	found := inventory{}
+	found := inventory{sim.Inventory{}}
 	for _, rule := range c.rules {
-		found.add(c.ruleKey(rule), c.ruleSummary(rule))
+		found.Add(c.ruleKey(rule), c.ruleSummary(rule))
 	}
 	for at, a := range c.addresses {
-		found.add("address/"+at.label(), fmt.Sprintf("%s %s %s labels=%s", cmp.Or(a.Address, reserving), a.AddressType, a.NetworkTier, a.summary()))
+		found.Add("address/"+at.label(), fmt.Sprintf("%s %s %s labels=%s", cmp.Or(a.Address, reserving), a.AddressType, a.NetworkTier, a.summary()))
 	}
 	for _, t := range c.targets {
-		found.add(c.targetKey(t), t.summary())
+		found.Add(c.targetKey(t), t.summary())
 	}
 	for name, zone := range c.masters {
-		found.add("instance/"+name, "group="+zone)
+		found.Add("instance/"+name, "group="+zone)
 	}
 	for _, z := range c.zones() {
 		for _, record := range z.records {
 			if record.Name != z.DNSName || record.Type != "NS" && record.Type != "SOA" {
 				key := fmt.Sprintf("record/%s:%s/%s/%s", z.Visibility, strings.TrimSuffix(z.DNSName, "."), strings.TrimSuffix(record.Name, "."), record.Type)
-				found.add(key, fmt.Sprintf("%s ttl=%d", joined(record.Values, c.valueSummary), record.TTL))
+				found.Add(key, fmt.Sprintf("%s ttl=%d", joined(record.Values, c.valueSummary), record.TTL))
 			}
 		}
 	}
-	return found.flatten()
+	return found.Flatten()
 }
 
-type inventory map[string][]string
-
-func (inv inventory) add(key, summary string) { inv[key] = append(inv[key], summary) }
-
-func (inv inventory) flatten() map[string]string {
-	flat := make(map[string]string, len(inv))
-	for key, summaries := range inv {
-		slices.Sort(summaries)
-		flat[key] = summaries[0]
-		for i, summary := range summaries[1:] {
-			flat[key+"#"+strconv.Itoa(i+2)] = summary
-		}
-	}
-	return flat
-}
+type inventory struct{ sim.Inventory }
 
 func (r ref) label() string {
 	if r.region == "" {
