@@ -128,7 +128,10 @@ func (e *Engine) DryRun(ctx context.Context, snapshot Snapshot, w Write) (plan, 
 	if err != nil {
 		return nil, nil, found, err
 	}
-	runs = append(observeAll(ctx, snapshot.Families(), w.targets(l, true)), runs...)
+	// An emergency closes from the last move to the first.
+	urgent := observeAll(ctx, snapshot.Families(), w.targets(l, true))
+	slices.Reverse(urgent)
+	runs = append(urgent, runs...)
 	for _, phase := range []Phase{BeforeCommit, AfterCommit} {
 		for _, r := range runs {
 			plan = append(plan, r.plan.sentences(phase)...)

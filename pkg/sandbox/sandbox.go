@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -130,7 +131,10 @@ func (s *Sandbox) startHost(ctx context.Context) (err error) {
 		return err
 	}
 	s.onStop(s.Host.Stop)
-	s.Client, err = client.NewWithWatch(s.Config(Admin), client.Options{Scheme: newScheme()})
+	config := s.Config(Admin)
+	// The host warns about OpenShift's own finalizer names, which nobody here can act on.
+	config.WarningHandler = rest.NoWarnings{}
+	s.Client, err = client.NewWithWatch(config, client.Options{Scheme: newScheme()})
 	return err
 }
 

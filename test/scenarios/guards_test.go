@@ -220,3 +220,9 @@ func TestAnEmergencyThatCannotCloseSaysThatTheAPIIsOpen(t *testing.T) {
 		g.Expect(reply.Object.Observed().Endpoints).To(ConsistOf(HaveField("Scope", public)))
 	})
 }
+
+func TestAnEmergencyPlanClosesTheAPIFirst(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), DryRun)).To(answer(200, "step 1: delete the public load balancer"))
+	})
+}
