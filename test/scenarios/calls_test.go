@@ -97,6 +97,6 @@ func TestAWriteMakesFewCallsToTheHost(t *testing.T) {
 			return len(c.HostCalls.Log())
 		}
 		g.Expect(count(Annotated(Strategy(public), "note", "no goal changes"))).To(BeNumerically("<=", 13))
-		g.Expect(count(Strategy(private))).To(BeNumerically("<=", 27))
+		g.Expect(count(Strategy(private))).To(BeNumerically("<=", 26))
 	})
 }
