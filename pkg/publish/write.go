@@ -314,6 +314,9 @@ func warningsOf(runs []*run, dry bool) []string {
 	for _, r := range runs {
 		warnings = append(warnings, r.warnings...)
 		switch {
+		case r.err != nil && len(r.plan.Steps) > 0 && r.plan.Steps[0].kind == wait:
+			// Only the look has failed. What it waited for is still under way.
+			warnings = append(warnings, fmt.Sprintf("%s is pending: %s; repair will keep trying", r.key, r.result().Message))
 		case r.result().State == v1alpha1.EndpointFailed:
 			warnings = append(warnings, fmt.Sprintf("%s: %s; repair will keep trying", r.key, r.result().Message))
 		case !dry && !r.converged():
