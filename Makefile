@@ -60,5 +60,5 @@ dist: ## Build release archives and their checksums into dist/ (PLATFORMS, VERSI
 	  go run ./hack/release archive $(DIST)/build/$$os-$$arch $(DIST)/cloud-ingress-$(VERSION)-$$os-$$arch.tar.gz; \
 	done
 
-sweep: ## Inject every fault at every call of every transition (about 30 CPU minutes)
+sweep: ## Inject every fault at every call of every transition (over ten minutes on two cores)
 	go test ./test/sweep -timeout 2h -all -storms 100
