@@ -3,6 +3,8 @@
 
 # Releases are static. Building everything that way lets all targets share one build cache.
 export CGO_ENABLED = 0
+# Without gRPC's debug pages nothing calls methods by name, so the linker can drop the unused ones: a quarter of the server.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
