@@ -56,7 +56,7 @@ type recordSets []Record
 
 func compareRecords(a, b Record) int {
 	if a.Name != b.Name {
-		return cmp.Compare(reversed(a.Name), reversed(b.Name))
+		return compareNames(a.Name, b.Name)
 	}
 	return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.SetIdentifier, b.SetIdentifier))
 }
@@ -118,7 +118,7 @@ func (a *Account) addZone(name, owner string, boundTo *vpc) *zone {
 }
 
 func compareZones(a, b *zone) int {
-	return cmp.Or(cmp.Compare(reversed(a.name), reversed(b.name)), cmp.Compare(a.id, b.id))
+	return cmp.Or(compareNames(a.name, b.name), cmp.Compare(a.id, b.id))
 }
 
 // lookup finds the sets that answer for a name: its own, or else those of the wildcard below its nearest existing parent.
@@ -134,11 +134,16 @@ func (z *zone) lookup(name string) recordSets {
 
 func isWithin(name, domain string) bool { return name == domain || strings.HasSuffix(name, "."+domain) }
 
-// reversed turns "www.example.com." into "com.example.www.".
-func reversed(name string) string {
-	labels := strings.Split(strings.TrimSuffix(name, "."), ".")
-	slices.Reverse(labels)
-	return strings.Join(labels, ".") + "."
+// compareNames orders canonical names as Route 53 does: "www.example.com." sorts as "com.example.www.".
+func compareNames(a, b string) int {
+	for a != "" && b != "" {
+		i, j := strings.LastIndexByte(a[:len(a)-1], '.')+1, strings.LastIndexByte(b[:len(b)-1], '.')+1
+		if order := strings.Compare(a[i:], b[j:]); order != 0 {
+			return order
+		}
+		a, b = a[:i], b[:j]
+	}
+	return cmp.Compare(len(a), len(b))
 }
 
 // canonicalName is in lower case, with a final dot and without octal escapes.

@@ -72,6 +72,16 @@ func (c *Cluster) ChangedSince(version uint64) <-chan struct{} {
 	return c.changed
 }
 
+// KindsChangedSince names the kind of each change after a version that Version gave, and returns the latest version.
+func (c *Cluster) KindsChangedSince(version uint64) (kinds []string, latest uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, entry := range c.history[version-firstVersion:] {
+		kinds = append(kinds, entry.target.kind.Kind)
+	}
+	return kinds, c.version()
+}
+
 func (c *Cluster) record(entry change) {
 	kind := entry.target.kind.GroupKind()
 	if c.objects[kind] == nil {

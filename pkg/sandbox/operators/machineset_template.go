@@ -107,7 +107,16 @@ func sameJSON(a, b any) bool {
 }
 
 func (p *pass) compared(providerSpec map[string]any) map[string]any {
-	result := placed(providerSpec, nil)
+	// Only what is edited below is copied: this runs for every Machine in every pass.
+	result := maps.Clone(providerSpec)
+	for _, key := range []string{"placement", "disks"} {
+		if value, present := result[key]; present {
+			result[key] = runtime.DeepCopyJSONValue(value)
+		}
+	}
+	for _, path := range failureDomainFields {
+		unstructured.RemoveNestedField(result, path...)
+	}
 	if p.since(21) {
 		delete(result, "ami")
 	}

@@ -35,60 +35,78 @@ type Operators struct {
 	started time.Time
 	rolls   atomic.Int64
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	crews []*crew
 	// What the real controllers also keep only in memory.
 	services        map[types.UID]*serviceSync
 	machines        map[types.UID]*attempt
 	records         map[types.UID]*attempt
 	helmAnnotations map[types.UID]map[string]string
 	defaultDue      time.Time
-	nextTimer       time.Time
 }
 
 // New returns the stand-ins for a cluster that Seed has filled. The cloud is nil on platform none.
 func New(c client.Client, cloud sim.Cloud, options Options) *Operators {
 	options.DefaultRouterInterval = cmp.Or(options.DefaultRouterInterval, time.Minute)
-	return &Operators{
+	o := &Operators{
 		client: c, cloud: cloud, options: options, install: installation(cloud), started: time.Now(),
 		services:        map[types.UID]*serviceSync{},
 		machines:        map[types.UID]*attempt{},
 		records:         map[types.UID]*attempt{},
 		helmAnnotations: map[types.UID]map[string]string{},
 	}
+	o.crews = o.newCrews()
+	return o
 }
 
 // Rolls counts the masters that the machine set has begun to replace although nobody deleted them.
 func (o *Operators) Rolls() int { return int(o.rolls.Load()) }
 
 // NextTimer is when a tick is due even if the cluster does not change. It is zero if never.
-func (o *Operators) NextTimer() time.Time {
+func (o *Operators) NextTimer() (next time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.nextTimer
+	for _, c := range o.crews {
+		next = earlier(next, c.timer)
+	}
+	return next
 }
 
 // Tick gives every stand-in one pass, and reports whether another pass may find more to do.
 // A failure of the cloud is no error: it shows where the real controller would show it.
 func (o *Operators) Tick(ctx context.Context) (changed bool, err error) {
+	return o.React(ctx, everyKind)
+}
+
+// React is Tick for only the stand-ins that read one of the kinds, or whose timer is due.
+func (o *Operators) React(ctx context.Context, kinds []string) (changed bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	p := &pass{Operators: o, now: time.Now()}
-	if o.options.openShift() {
-		if p.release, err = readRelease(ctx, o.client); err != nil {
-			return false, err
+	for _, c := range o.crews {
+		if !c.isDue(kinds, p.now) {
+			continue
 		}
-	}
-	o.nextTimer = time.Time{}
-	for _, standIn := range p.standIns() {
-		p.note(standIn(ctx))
+		if o.options.openShift() && p.release == nil {
+			if p.release, err = readRelease(ctx, o.client); err != nil {
+				return false, err
+			}
+		}
+		p.timer = time.Time{}
+		for _, standIn := range c.standIns {
+			p.note(standIn(p, ctx))
+		}
+		c.timer = p.timer
 	}
 	return p.changed, errors.Join(p.errs...)
 }
 
 // Settle ticks until nothing changes. It does not wait for timers.
-func (o *Operators) Settle(ctx context.Context) error {
+func (o *Operators) Settle(ctx context.Context) error { return o.settle(ctx, everyKind) }
+
+func (o *Operators) settle(ctx context.Context, kinds []string) error {
 	for range maxSettleTicks {
-		if changed, err := o.Tick(ctx); err != nil || !changed {
+		if changed, err := o.React(ctx, kinds); err != nil || !changed {
 			return err
 		}
 	}
@@ -111,27 +129,9 @@ type pass struct {
 	*Operators
 	now     time.Time
 	release *version.Version
+	timer   time.Time
 	changed bool
 	errs    []error
-}
-
-// standIns puts each writer before the controller that acts on its writes. That is the unlucky
-// order: a Service's annotations, say, can still be edited just before its balancer is deleted.
-func (p *pass) standIns() []func(context.Context) error {
-	var standIns []func(context.Context) error
-	if p.options.openShift() {
-		standIns = append(standIns, p.ingressOperator)
-	}
-	if p.options.NGINX != "" {
-		standIns = append(standIns, p.nginxOperator)
-	}
-	if p.cloud != nil {
-		standIns = append(standIns, p.cloudController)
-	}
-	if p.hasMasters() {
-		standIns = append(standIns, p.machineOperators)
-	}
-	return standIns
 }
 
 // since reports whether the cluster runs OpenShift 4.minor or later.
@@ -139,8 +139,12 @@ func (p *pass) since(minor uint) bool {
 	return p.release != nil && p.release.AtLeast(version.MajorMinor(4, minor))
 }
 
-func (p *pass) wakeAt(t time.Time) {
-	if !t.IsZero() && (p.nextTimer.IsZero() || t.Before(p.nextTimer)) {
-		p.nextTimer = t
+func (p *pass) wakeAt(t time.Time) { p.timer = earlier(p.timer, t) }
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
+	return a
 }

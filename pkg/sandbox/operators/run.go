@@ -2,6 +2,8 @@ package operators
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,10 +19,10 @@ import (
 // gatherDelay lets a burst of events share one tick.
 const gatherDelay = 10 * time.Millisecond
 
-// Run ticks whenever the cluster changes, and checks its timers every second, until the context ends.
+// Run reacts to each change of the cluster, and checks its timers every second, until the context ends.
 // It logs a tick that fails and tries again.
 func (o *Operators) Run(ctx context.Context, c client.WithWatch) {
-	changes := make(chan struct{}, 1)
+	changes := make(chan string)
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 	for _, list := range o.watched() {
@@ -30,20 +32,31 @@ func (o *Operators) Run(ctx context.Context, c client.WithWatch) {
 	}
 	clock := time.NewTicker(time.Second)
 	defer clock.Stop()
-	for failed := false; ; {
+	for unseen := everyKind; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-changes:
-			time.Sleep(gatherDelay)
-		case now := <-clock.C:
-			if due := o.NextTimer(); !failed && (due.IsZero() || now.Before(due)) {
-				continue
-			}
+		case kind := <-changes:
+			unseen = gather(changes, append(slices.Clip(unseen), kind))
+		case <-clock.C:
 		}
-		err := o.Settle(ctx)
-		if failed = err != nil; failed && ctx.Err() == nil {
+		switch err := o.settle(ctx, unseen); {
+		case err == nil:
+			unseen = nil
+		case ctx.Err() == nil:
+			unseen = everyKind
 			utilruntime.HandleErrorWithContext(ctx, err, "A stand-in operator failed and will try again")
+		}
+	}
+}
+
+func gather(changes <-chan string, kinds []string) []string {
+	for enough := time.After(gatherDelay); ; {
+		select {
+		case kind := <-changes:
+			kinds = append(kinds, kind)
+		case <-enough:
+			return kinds
 		}
 	}
 }
@@ -63,12 +76,14 @@ func (o *Operators) watched() []client.ObjectList {
 	return lists
 }
 
-// watchKind signals each event, and once at the start for whatever happened while no watch was open.
-func watchKind(ctx context.Context, c client.WithWatch, list client.ObjectList, changes chan<- struct{}) {
+// watchKind names the kind at each event, and once at the start for whatever happened while no watch was open.
+func watchKind(ctx context.Context, c client.WithWatch, list client.ObjectList, changes chan<- string) {
+	kind, err := c.GroupVersionKindFor(list)
+	utilruntime.Must(err)
 	signal := func() {
 		select {
-		case changes <- struct{}{}:
-		default:
+		case changes <- strings.TrimSuffix(kind.Kind, "List"):
+		case <-ctx.Done():
 		}
 	}
 	watcher, err := c.Watch(ctx, list)

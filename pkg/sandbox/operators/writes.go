@@ -2,6 +2,7 @@ package operators
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -43,7 +44,7 @@ func (p *pass) delete(ctx context.Context, object client.Object) error {
 func (p *pass) edit(ctx context.Context, object client.Object, change func()) error {
 	before, _ := object.DeepCopyObject().(client.Object)
 	change()
-	if equality.Semantic.DeepEqual(before, object) {
+	if same(before, object) {
 		return nil
 	}
 	return p.wrote(p.client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
@@ -51,12 +52,15 @@ func (p *pass) edit(ctx context.Context, object client.Object, change func()) er
 
 // setStatus stores want in status, which points into the object, if it differs.
 func setStatus[S any](ctx context.Context, p *pass, object client.Object, status *S, want S) error {
-	if equality.Semantic.DeepEqual(*status, want) {
+	if same(status, &want) {
 		return nil
 	}
 	*status = want
 	return p.wrote(p.client.Status().Update(ctx, object))
 }
+
+// same tries the exact comparison first, which is several times quicker and nearly always enough.
+func same[T any](a, b T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 func (p *pass) setRawStatus(ctx context.Context, object *unstructured.Unstructured, want map[string]any) error {
 	if sameJSON(object.Object["status"], want) {

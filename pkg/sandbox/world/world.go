@@ -29,6 +29,9 @@ type World struct {
 	Cluster   *memcluster.Cluster
 	Cloud     sim.Cloud
 	Operators *operators.Operators
+
+	// settled is the cluster's version after the install.
+	settled uint64
 }
 
 // New installs a cluster on the cloud, which is nil on platform none, and lets it settle.
@@ -47,6 +50,7 @@ func New(ctx context.Context, cloud sim.Cloud, options operators.Options) (*Worl
 	if err := w.Operators.Settle(ctx); err != nil {
 		return nil, err
 	}
+	w.settled = c.Version()
 	return w, nil
 }
 
@@ -82,14 +86,15 @@ func openShiftAPIService(hosted bool) *apiregistrationv1.APIService {
 // Run gives the stand-ins one tick shortly after each change, their own included, and when
 // one of their timers is due. It returns nil when the context ends, or the error of a tick.
 func (w *World) Run(ctx context.Context) error {
-	for {
+	for seen := w.settled; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(ReactionTime):
 		}
-		seen := w.Cluster.Version()
-		if _, err := w.Operators.Tick(ctx); err != nil && ctx.Err() == nil {
+		var kinds []string
+		kinds, seen = w.Cluster.KindsChangedSince(seen)
+		if _, err := w.Operators.React(ctx, kinds); err != nil && ctx.Err() == nil {
 			return err
 		}
 		var timer <-chan time.Time
