@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
@@ -28,11 +27,7 @@ const (
 )
 
 func TestE2E(t *testing.T) {
-	log.SetLogger(GinkgoLogr)
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(framework.Timeout)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, "e2e")
+	framework.Run(t, "e2e")
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

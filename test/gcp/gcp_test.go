@@ -18,8 +18,7 @@ import (
 )
 
 func TestGCP(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "GCP")
+	framework.Run(t, "GCP")
 }
 
 var _ = BeforeSuite(framework.Build)

@@ -13,7 +13,6 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
@@ -29,11 +28,7 @@ var (
 )
 
 func TestMigrate(t *testing.T) {
-	log.SetLogger(GinkgoLogr)
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(framework.Timeout)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, "migrate")
+	framework.Run(t, "migrate")
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
