@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 	"github.com/cloud-ingress/apiserver/test/framework"
@@ -41,12 +41,12 @@ var _ = Describe("the host's admission", func() {
 		GinkgoHelper()
 		hive := cluster.As(sandbox.Hive)
 		Eventually(func() string {
-			return hive.With(apiStrategy("internal", label)).Run("create", "--dry-run=server", "-f", "-").Stderr
+			return hive.With(framework.APIStrategy("internal", label)).Run("create", "--dry-run=server", "-f", "-").Stderr
 		}).Should(ContainSubstring(message))
 		cluster.ExpectNoChange(ctx, func() {
-			Expect(hive.ApplyRefused(http.StatusForbidden, apiStrategy("internal", label))).To(ContainSubstring(message))
-			kubectl.Apply(apiStrategy("external", label))
-			Expect(hive.ApplyRefused(http.StatusForbidden, apiStrategy("internal", label))).To(ContainSubstring(message))
+			Expect(hive.ApplyRefused(http.StatusForbidden, framework.APIStrategy("internal", label))).To(ContainSubstring(message))
+			kubectl.Apply(framework.APIStrategy("external", label))
+			Expect(hive.ApplyRefused(http.StatusForbidden, framework.APIStrategy("internal", label))).To(ContainSubstring(message))
 			Expect(hive.Refused(http.StatusForbidden, "delete", theStrategy)).To(ContainSubstring(message))
 		})
 		Expect(kubectl.Field(theStrategy, ".spec.defaultAPIServerIngress.listening")).To(Equal("external"))
@@ -55,7 +55,8 @@ var _ = Describe("the host's admission", func() {
 	It("lets a webhook stop a cluster admin", func(ctx context.Context) {
 		webhook := httptest.NewTLSServer(http.HandlerFunc(admitOnlyAdmin))
 		DeferCleanup(webhook.Close)
-		ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw})
+		ca, err := cert.EncodeCertificates(webhook.Certificate())
+		Expect(err).NotTo(HaveOccurred())
 		install(strings.NewReplacer("$URL", webhook.URL, "$CA", base64.StdEncoding.EncodeToString(ca)).Replace(framework.Fixture("webhook.yaml")))
 		expectEnforced(ctx, "guard: webhook", "the webhook stops hive")
 		kubectl.Must("delete", theStrategy)

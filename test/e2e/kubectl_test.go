@@ -45,7 +45,7 @@ var _ = Describe("kubectl", func() {
 
 	It("shows the actual exposure in get and describe", func() {
 		kubectl.ApplyReady(framework.Example("admin-endpoint.yaml"))
-		kubectl.ApplyReady(apiStrategy("external"))
+		kubectl.ApplyReady(framework.APIStrategy("external"))
 		Expect(kubectl.Must("get", "publishingstrategies").Stdout).To(MatchRegexp(`NAME .*API.*READY.*AGE\npublishingstrategy +external .*True`))
 		Expect(kubectl.Must("get", "apischemes").Stdout).To(MatchRegexp(`NAME .*READY.*AGE\nrh-api .*rh-api.*True`))
 		Expect(kubectl.Must("describe", theStrategy).Stdout).To(And(MatchRegexp(`Scope: +external`), MatchRegexp(`Type: +Ready`)))

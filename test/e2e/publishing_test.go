@@ -52,17 +52,17 @@ var _ = Describe("the main job", func() {
 	})
 
 	It("changes no exposure when the strategy is deleted", func(ctx context.Context) {
-		kubectl.ApplyReady(apiStrategy("internal"))
+		kubectl.ApplyReady(framework.APIStrategy("internal"))
 		cluster.ExpectNoChange(ctx, func() { kubectl.Must("delete", theStrategy) })
 		Expect(cluster.Reaches(sandbox.Internet, sandbox.API)).To(BeFalse())
 	})
 
 	It("finishes pending work after a restart", func(ctx context.Context) {
-		kubectl.ApplyReady(apiStrategy("internal"))
-		// However late it stops, the first server cannot take the last step.
+		kubectl.ApplyReady(framework.APIStrategy("internal"))
+		// The record moves after the commit, so the write is stored, and the first server cannot finish it.
 		cluster.Fail("ChangeResourceRecordSets", sim.Deny)
-		reply := kubectl.Apply(apiStrategy("external"), "-o", `jsonpath={.status.conditions[?(@.status=="True")].type}`)
-		Expect(reply.Stdout).To(Equal("Progressing"))
+		reply := kubectl.Apply(framework.APIStrategy("external"), "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
+		Expect(reply.Stdout).To(Equal("False"))
 		Expect(reply.Stderr).To(ContainSubstring("Warning: "))
 
 		cluster.Replicas()[0].Stop(framework.Timeout)

@@ -44,7 +44,7 @@ var _ = Describe("cloud-ingress-sandbox", func() {
 		Expect(run(0, "reach").Out).To(gbytes.Say(`\napi\.\S+ +yes +yes +yes\nrh-api\.\S+ +no`))
 		Expect(run(1, "fault", "CreateListener", "explode").Err).To(gbytes.Say("explode"))
 		Expect(run(0, "fault", "DescribeLoadBalancers", "deny").Out).To(gbytes.Say("DescribeLoadBalancers deny"))
-		Expect(kubectl.With(apiStrategy("internal")).Run("apply", "-f", "-", "--kubeconfig", filepath.Join(dir, "sre.kubeconfig")).Stderr).
+		Expect(kubectl.With(framework.APIStrategy("internal")).Run("apply", "-f", "-", "--kubeconfig", filepath.Join(dir, "sre.kubeconfig")).Stderr).
 			To(ContainSubstring("DescribeLoadBalancers"))
 		Expect(run(0, "calls").Out).To(gbytes.Say("DescribeLoadBalancers.* deny"))
 		Expect(run(0, "fault", "--clear").Out).To(gbytes.Say("no faults"))

@@ -4,13 +4,10 @@ package e2e
 import (
 	"context"
 	"testing"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
-	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	"github.com/cloud-ingress/apiserver/test/framework"
 )
 
@@ -32,8 +29,7 @@ func TestE2E(t *testing.T) {
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	framework.Build(ctx)
-	// A new balancer takes long enough to outlast the write that makes it. All else is instant.
-	cluster = framework.Start(ctx, sandbox.Options{Timings: sim.Timings{BalancerProvisioning: 2 * time.Second}})
+	cluster = framework.Start(ctx, sandbox.Options{})
 	kubectl = cluster.As(sandbox.Admin)
 })
 
@@ -44,9 +40,4 @@ var _ = JustAfterEach(func() { cluster.ReportFailure() })
 // idleScheme claims nothing, so writing it never involves the cloud.
 func idleScheme(name, dnsName string, labels ...string) string {
 	return framework.Scheme(name, "{enabled: false, dnsName: "+dnsName+"}", labels...)
-}
-
-// apiStrategy claims only the API endpoint.
-func apiStrategy(listening string, labels ...string) string {
-	return framework.Strategy("publishingstrategy", "{defaultAPIServerIngress: {listening: "+listening+"}}", labels...)
 }

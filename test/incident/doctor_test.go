@@ -40,7 +40,7 @@ var _ = Describe("doctor", func() {
 	})
 
 	DescribeTable("names a missing permission", func(ctx context.Context, scope v1alpha1.Listening) {
-		admin.Apply(apiStrategy(scope), "--validate=false")
+		admin.Apply(framework.APIStrategy(scope), "--validate=false")
 		cluster.Fail("DescribeLoadBalancers", sim.Deny)
 		Expect(plugin(sre, cli.ExitFailed, "doctor").Stdout).To(MatchRegexp(`FAIL +cloud reads .*grant the permission elasticloadbalancing:DescribeLoadBalancers`))
 		Expect(v1alpha1.HoldReason(storedStrategy(ctx))).To(BeEmpty())

@@ -83,24 +83,24 @@ var _ = Describe("Hive", func() {
 		})
 
 		DescribeTable("loses no endpoint to a bad update", func(ctx context.Context, manifest, reply, says string) {
-			before := wishes(ctx)
+			before := objectsAsWritten(ctx)
 			cluster.ExpectNoChange(ctx, func() { Expect(hive.sync(ctx, setOf(manifest))).To(failWith(says)) })
 			Expect(hive.writes).To(HaveExactElements(reply))
-			Expect(wishes(ctx)).To(BeComparableTo(before))
+			Expect(objectsAsWritten(ctx)).To(BeComparableTo(before))
 			Expect(cluster.Reaches(sandbox.AllowListed, sandbox.AdminAPI)).To(BeTrue())
 		},
 			Entry("a bad range", adminScheme("192.0.2.0/33"), "PATCH 400", `allowedCIDRBlocks\[0\].*must be an address range`),
 			Entry("no range", adminScheme(""), "PATCH 400", "would admit everyone"),
 			Entry("a wrong type", framework.Scheme("rh-api", "{enabled: maybe}"), "PATCH 400", "bool"),
 			Entry("a bad label", framework.Scheme("rh-api", "{enabled: true, dnsName: rh-api, allowedCIDRBlocks: [192.0.2.0/24]}", "team: a b"), "PATCH 400", "metadata.labels"),
-			Entry("a bad scope", apiStrategy("privte"), "PATCH 400", "defaultAPIServerIngress.listening"),
+			Entry("a bad scope", framework.APIStrategy("privte"), "PATCH 400", "defaultAPIServerIngress.listening"),
 			Entry("a lock-out", framework.Scheme("rh-api", "{enabled: false}"), "PATCH 403", "lock everyone out"),
 		)
 	})
 
 	DescribeTable("applies a manifest, again, and then a change", func(ctx context.Context, behavior string, follows bool) {
 		// The server would be patched for ever if it tidied these.
-		set := setOf(adminScheme("192.0.2.9/24, 10.1.1.1, 10.1.1.1"), apiStrategy("External"))
+		set := setOf(adminScheme("192.0.2.9/24, 10.1.1.1, 10.1.1.1"), framework.APIStrategy("External"))
 		set.ApplyBehavior = behavior
 		retry(ctx, set)
 		cluster.ExpectNoChange(ctx, func() { Expect(hive.sync(ctx, set)).To(Succeed()) })
@@ -122,14 +122,14 @@ var _ = Describe("Hive", func() {
 		Expect(isOpen(sandbox.Apps)).To(BeFalse())
 		Expect(storedStrategy(ctx).Labels).To(HaveKeyWithValue("fleet", "canary"))
 		Expect(storedScheme(ctx).Status.Endpoints[0].AllowedCIDRBlocks).To(HaveExactElements("192.0.2.0/24"))
-		before := wishes(ctx)
+		before := objectsAsWritten(ctx)
 		cluster.ExpectNoChange(ctx, func() { Expect(hive.sync(ctx, set)).To(Succeed()) })
 		Expect(hive.writes).To(HaveExactElements("PATCH 200", "PATCH 200", "PATCH 200"))
-		Expect(wishes(ctx)).To(BeComparableTo(before))
+		Expect(objectsAsWritten(ctx)).To(BeComparableTo(before))
 	})
 
 	It("reopens a cluster that is only closed, and not one that is held", func(ctx context.Context) {
-		set := setOf(adminScheme("192.0.2.0/24"), apiStrategy(v1alpha1.External))
+		set := setOf(adminScheme("192.0.2.0/24"), framework.APIStrategy(v1alpha1.External))
 		set.ResourceApplyMode = "Sync"
 		retry(ctx, set)
 		plugin(sre, cli.ExitDone, "private", "--yes")
@@ -149,11 +149,11 @@ var _ = Describe("Hive", func() {
 	})
 
 	It("retries past a cloud failure, and its sync deletes open nothing and lock nobody out", func(ctx context.Context) {
-		set := setOf(adminScheme("192.0.2.0/24"), apiStrategy(v1alpha1.External))
+		set := setOf(adminScheme("192.0.2.0/24"), framework.APIStrategy(v1alpha1.External))
 		set.ResourceApplyMode = "Sync"
 		retry(ctx, set)
 		cluster.Fail("DeleteLoadBalancer", sim.Deny)
-		set.Resources = resources(adminScheme("192.0.2.0/24"), apiStrategy(v1alpha1.Internal))
+		set.Resources = resources(adminScheme("192.0.2.0/24"), framework.APIStrategy(v1alpha1.Internal))
 		Expect(hive.sync(ctx, set)).To(failWith("grant the permission elasticloadbalancing:DeleteLoadBalancer"))
 		Expect(hive.writes).To(HaveExactElements("PATCH 502"))
 		cluster.Cloud.Calls().ClearRules()
@@ -168,7 +168,7 @@ var _ = Describe("Hive", func() {
 		Expect(hive.sync(ctx, set)).To(failWith("lock everyone out"))
 		Expect(cluster.Reaches(sandbox.AllowListed, sandbox.AdminAPI)).To(BeTrue())
 
-		admin.ApplyReady(apiStrategy(v1alpha1.External))
+		admin.ApplyReady(framework.APIStrategy(v1alpha1.External))
 		Expect(hive.sync(ctx, set)).To(Succeed())
 		Expect(cluster.Reaches(sandbox.AllowListed, sandbox.AdminAPI)).To(BeFalse())
 	})

@@ -23,10 +23,6 @@ import (
 	"github.com/cloud-ingress/apiserver/test/framework"
 )
 
-func apiStrategy(listening v1alpha1.Listening) string {
-	return framework.Strategy("publishingstrategy", "{defaultAPIServerIngress: {listening: "+string(listening)+"}}")
-}
-
 var _ = Describe("the plugin", func() {
 	Describe("on a public cluster with routers in two objects", Ordered, func() {
 		shop := sandbox.Endpoint{Name: "www.shop", Port: 443}
@@ -125,7 +121,7 @@ var _ = Describe("the plugin", func() {
 	})
 
 	It("closes in an emergency although the dry run hangs and DNS fails", func(ctx context.Context) {
-		given(ctx, apiStrategy(v1alpha1.External))
+		given(ctx, framework.APIStrategy(v1alpha1.External))
 		cluster.Fail("route53:*", sim.Deny)
 		plugin(sre, cli.ExitFailed, "private", "--yes")
 		through := relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -143,7 +139,7 @@ var _ = Describe("the plugin", func() {
 	})
 
 	DescribeTable("when the connection dies with the balancer", func(ctx context.Context, comesBack bool, code int) {
-		given(ctx, apiStrategy(v1alpha1.External))
+		given(ctx, framework.APIStrategy(v1alpha1.External))
 		var cut atomic.Bool
 		through := relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if isWrite(r) && !cut.Swap(true) {
@@ -168,7 +164,7 @@ var _ = Describe("the plugin", func() {
 	)
 
 	It("does not call a paused and drifted cluster private", func(ctx context.Context) {
-		given(ctx, apiStrategy(v1alpha1.Internal))
+		given(ctx, framework.APIStrategy(v1alpha1.Internal))
 		admin.Must("annotate", theStrategy, v1alpha1.AnnotationPaused+"=true")
 		Eventually(func() string { return admin.Field("ledger/"+storagev1.LedgerName, ".dirty") }).Should(BeEmpty())
 		Expect(console().RecreateExternal(true)).To(Succeed())
@@ -185,7 +181,7 @@ var _ = Describe("the plugin", func() {
 		}
 		stranger := sandbox.Internet.IP.String()
 		Expect(allow(admin, cli.ExitFailed, stranger, "1h").Stderr).To(ContainSubstring("there is no admin endpoint"))
-		given(ctx, apiStrategy(v1alpha1.External))
+		given(ctx, framework.APIStrategy(v1alpha1.External))
 		Expect(allow(sre, cli.ExitFailed, stranger, "1h").Stderr).To(ContainSubstring(`verb "expose"`))
 		allow(admin, cli.ExitDone, stranger, "1h")
 		Eventually(isOpen).WithArguments(sandbox.AdminAPI).Should(BeTrue())

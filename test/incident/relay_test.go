@@ -1,7 +1,6 @@
 package incident
 
 import (
-	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -12,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 )
@@ -28,8 +28,10 @@ func relay(handle func(w http.ResponseWriter, r *http.Request, next http.Handler
 	Expect(err).NotTo(HaveOccurred())
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, next) }))
 	DeferCleanup(server.Close)
+	ca, err := cert.EncodeCertificates(server.Certificate())
+	Expect(err).NotTo(HaveOccurred())
 	authority := filepath.Join(GinkgoT().TempDir(), "ca.crt")
-	Expect(os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600)).To(Succeed())
+	Expect(os.WriteFile(authority, ca, 0o600)).To(Succeed())
 	return []string{"--server", server.URL, "--certificate-authority", authority}
 }
 

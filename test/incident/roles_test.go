@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,10 +39,14 @@ func named(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: name}
 }
 
-func private() client.Object {
+func privateStrategy() client.Object {
 	return &v1alpha1.PublishingStrategy{ObjectMeta: named("publishingstrategy")}
 }
-func public() client.Object { return &v1alpha1.PublishingStrategy{ObjectMeta: named("shop")} }
+
+func publicStrategy() client.Object {
+	return &v1alpha1.PublishingStrategy{ObjectMeta: named("shop")}
+}
+
 func scheme() client.Object { return &v1alpha1.APIScheme{ObjectMeta: named("rh-api")} }
 
 func backing() client.Object {
@@ -103,15 +106,13 @@ func holderOf(ctx context.Context, role string) client.Client {
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
 	})).To(Succeed())
-	token := &authenticationv1.TokenRequest{}
-	Expect(cluster.Client.SubResource("token").Create(ctx, account, token)).To(Succeed())
-	holder := clientFor(cluster.Host.ConfigWithToken(token.Status.Token))
+	holder := clientFor(cluster.Host.ConfigWithToken(cluster.Token(ctx, account.Namespace, account.Name)))
 	Eventually(func() error { return holder.List(ctx, &v1alpha1.APISchemeList{}) }).Should(Succeed())
 	return holder
 }
 
-// wishes are the stored objects without what the server changes by itself.
-func wishes(ctx context.Context) []v1alpha1.Object {
+// objectsAsWritten are the stored objects without what the server changes by itself.
+func objectsAsWritten(ctx context.Context) []v1alpha1.Object {
 	objects := allObjects(ctx)
 	for _, object := range objects {
 		*object.Observed() = v1alpha1.Observation{}
@@ -143,9 +144,10 @@ var _ = Describe("roles", Ordered, ContinueOnFailure, func() {
 		}
 	})
 
-	// Those who may not try for real. Those who may make a dry run, which passes the same guards and keeps the cluster for the next row.
+	// A role that must be refused sends the change for real. An allowed role sends a dry run,
+	// which meets the same guards and leaves the cluster as the next row needs it.
 	matrix := func(ctx context.Context, allowed []string, change attempt, refusal string) {
-		before := wishes(ctx)
+		before := objectsAsWritten(ctx)
 		for _, role := range everyone {
 			switch {
 			case slices.Contains(allowed, role):
@@ -156,37 +158,37 @@ var _ = Describe("roles", Ordered, ContinueOnFailure, func() {
 				Expect(change(ctx, as[role])).To(beForbidden("cannot"), role)
 			}
 		}
-		Expect(wishes(ctx)).To(BeComparableTo(before))
+		Expect(objectsAsWritten(ctx)).To(BeComparableTo(before))
 		Expect([]bool{isOpen(sandbox.API), isOpen(sandbox.Apps), isOpen(sandbox.AdminAPI)}).To(HaveEach(BeFalse()))
 	}
 
 	DescribeTable("and changes", matrix,
 		Entry("read the history", everyone, attempt(func(ctx context.Context, c client.Client) error {
-			return c.SubResource("history").Get(ctx, private(), &v1alpha1.History{})
+			return c.SubResource("history").Get(ctx, privateStrategy(), &v1alpha1.History{})
 		}), ""),
-		Entry("close a router", responders, merging(public, `{"spec":{"applicationIngress":[{"dnsName":"*.shop","listening":"internal"}]}}`), ""),
+		Entry("close a router", responders, merging(publicStrategy, `{"spec":{"applicationIngress":[{"dnsName":"*.shop","listening":"internal"}]}}`), ""),
 		Entry("narrow the allow-list", responders, allowing(`"`+requiredRange+`"`), ""),
 		Entry("shorten temporary access", responders, granting(guest, time.Hour), ""),
-		Entry("set a hold", responders, annotating(private, v1alpha1.AnnotationHold, `"leak"`), ""),
+		Entry("set a hold", responders, annotating(privateStrategy, v1alpha1.AnnotationHold, `"leak"`), ""),
 		Entry("add a private router", responders, creating(framework.Strategy("tools", `{applicationIngress: [{dnsName: "*.tools", listening: internal}]}`)), ""),
-		Entry("stop managing what is public", responders, deleting(public), ""),
+		Entry("stop managing what is public", responders, deleting(publicStrategy), ""),
 
-		Entry("open the API", publishers, merging(private, openAPI), "api: it would become public"),
-		Entry("open a router by leaving out its scope", publishers, merging(private, `{"spec":{"applicationIngress":[{"default":true,"dnsName":"*.apps"}]}}`), expose),
+		Entry("open the API", publishers, merging(privateStrategy, openAPI), "api: it would become public"),
+		Entry("open a router by leaving out its scope", publishers, merging(privateStrategy, `{"spec":{"applicationIngress":[{"default":true,"dnsName":"*.apps"}]}}`), expose),
 		Entry("widen the allow-list", publishers, allowing(`"192.0.2.0/23"`), "192.0.2.0/23"),
 		Entry("grant temporary access", publishers, granting("203.0.113.0/24", time.Hour), expose),
 		Entry("prolong temporary access", publishers, granting(guest, 3*time.Hour), "for longer"),
 		Entry("make temporary access permanent", publishers, allowing(`"192.0.2.0/24","`+guest+`"`), "for longer"),
 		Entry("add a public router in a second object", publishers, creating(framework.Strategy("blog", `{applicationIngress: [{dnsName: "*.blog"}]}`)), expose),
 		Entry("add a second admin endpoint", publishers, creating(framework.Scheme("side", "{enabled: true, dnsName: side, allowedCIDRBlocks: [0.0.0.0/0]}")), expose),
-		Entry("stop managing the private API", publishers, merging(private, `{"spec":{"defaultAPIServerIngress":{"listening":null}}}`), expose),
-		Entry("delete what is private", publishers, deleting(private), expose),
-		Entry("delete it behind a finalizer", publishers, deleting(private, client.PropagationPolicy(metav1.DeletePropagationOrphan)), expose),
-		Entry("hand a private router back by label", publishers, merging(private, `{"metadata":{"labels":{"legacy-ingress-support":"false"}}}`), expose),
-		Entry("pause what is private", publishers, annotating(private, v1alpha1.AnnotationPaused, `"true"`), expose),
+		Entry("stop managing the private API", publishers, merging(privateStrategy, `{"spec":{"defaultAPIServerIngress":{"listening":null}}}`), expose),
+		Entry("delete what is private", publishers, deleting(privateStrategy), expose),
+		Entry("delete it behind a finalizer", publishers, deleting(privateStrategy, client.PropagationPolicy(metav1.DeletePropagationOrphan)), expose),
+		Entry("hand a private router back by label", publishers, merging(privateStrategy, `{"metadata":{"labels":{"legacy-ingress-support":"false"}}}`), expose),
+		Entry("pause what is private", publishers, annotating(privateStrategy, v1alpha1.AnnotationPaused, `"true"`), expose),
 
 		Entry("write status", admins, attempt(func(ctx context.Context, c client.Client) error {
-			return c.Status().Patch(ctx, private(), client.RawPatch(types.MergePatchType, []byte(openAPI)))
+			return c.Status().Patch(ctx, privateStrategy(), client.RawPatch(types.MergePatchType, []byte(openAPI)))
 		}), "publishingstrategies/status"),
 		Entry("edit the backing object", admins, merging(backing, `{"payload":"{}"}`), "storedobjects"),
 		Entry("delete the backing object", admins, deleting(backing), "storedobjects"),
@@ -204,43 +206,43 @@ var _ = Describe("roles", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("takes no spec, annotation or hold through status, even from an admin", func(ctx context.Context) {
-		before := wishes(ctx)
+		before := objectsAsWritten(ctx)
 		patch := `{"metadata":{"annotations":{"` + v1alpha1.AnnotationPaused + `":"true"}},"spec":{"defaultAPIServerIngress":{"listening":"external"}},"status":{"hold":{"reason":"forged","user":"x"}}}`
-		Expect(as["cluster admin"].Status().Patch(ctx, private(), client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
-		Expect(wishes(ctx)).To(BeComparableTo(before, cmpopts.IgnoreFields(metav1.ObjectMeta{}, "ManagedFields")))
+		Expect(as["cluster admin"].Status().Patch(ctx, privateStrategy(), client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+		Expect(objectsAsWritten(ctx)).To(BeComparableTo(before, cmpopts.IgnoreFields(metav1.ObjectMeta{}, "ManagedFields")))
 		Expect(storedStrategy(ctx).Status.Hold).To(BeNil())
 	})
 
 	It("does not let a responder delete through a finalizer or the garbage collector", func(ctx context.Context) {
-		Expect(merging(private, `{"metadata":{"finalizers":["example.com/stay"]}}`)(ctx, as["responder"])).To(Succeed())
-		Expect(deleting(private)(ctx, as["responder"])).To(beForbidden(expose))
-		Expect(merging(private, `{"metadata":{"finalizers":null}}`)(ctx, as["responder"])).To(Succeed())
+		Expect(merging(privateStrategy, `{"metadata":{"finalizers":["example.com/stay"]}}`)(ctx, as["responder"])).To(Succeed())
+		Expect(deleting(privateStrategy)(ctx, as["responder"])).To(beForbidden(expose))
+		Expect(merging(privateStrategy, `{"metadata":{"finalizers":null}}`)(ctx, as["responder"])).To(Succeed())
 		// The sandbox's own collector is a cluster admin, so this owner exists, and the delete is sent with a real collector's role.
 		owner := &corev1.Namespace{}
 		Expect(cluster.Client.Get(ctx, client.ObjectKey{Name: "default"}, owner)).To(Succeed())
 		owned := fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Namespace","name":"default","uid":%q}]}}`, owner.UID)
-		Expect(merging(private, owned)(ctx, as["responder"])).To(Succeed())
-		Expect(deleting(private)(ctx, holderOf(ctx, "system:controller:generic-garbage-collector"))).To(beForbidden(expose))
+		Expect(merging(privateStrategy, owned)(ctx, as["responder"])).To(Succeed())
+		Expect(deleting(privateStrategy)(ctx, holderOf(ctx, "system:controller:generic-garbage-collector"))).To(beForbidden(expose))
 		Expect(storedStrategy(ctx).DeletionTimestamp).To(BeNil())
 	})
 
 	Describe("under a hold", func() {
 		BeforeEach(func(ctx context.Context) {
-			Expect(annotating(private, v1alpha1.AnnotationHold, `"leak"`)(ctx, as["responder"])).To(Succeed())
+			Expect(annotating(privateStrategy, v1alpha1.AnnotationHold, `"leak"`)(ctx, as["responder"])).To(Succeed())
 		})
 
 		DescribeTable("and changes", matrix,
-			Entry("open the API", []string{}, merging(private, openAPI), `on hold: "leak", set by system:serviceaccount:`),
-			Entry("delete", []string{}, deleting(private), "on hold"),
-			Entry("pause", []string{}, annotating(private, v1alpha1.AnnotationPaused, `"true"`), "on hold"),
-			Entry("lift it and open at once", []string{}, merging(private, `{"metadata":{"annotations":null},`+openAPI[1:]), "on hold"),
-			Entry("lift it", publishers, annotating(private, v1alpha1.AnnotationHold, "null"), "the hold would be lifted"),
+			Entry("open the API", []string{}, merging(privateStrategy, openAPI), `on hold: "leak", set by system:serviceaccount:`),
+			Entry("delete", []string{}, deleting(privateStrategy), "on hold"),
+			Entry("pause", []string{}, annotating(privateStrategy, v1alpha1.AnnotationPaused, `"true"`), "on hold"),
+			Entry("lift it and open at once", []string{}, merging(privateStrategy, `{"metadata":{"annotations":null},`+openAPI[1:]), "on hold"),
+			Entry("lift it", publishers, annotating(privateStrategy, v1alpha1.AnnotationHold, "null"), "the hold would be lifted"),
 		)
 	})
 
 	It("lets a publisher, and no responder, reopen by deleting and recreating", func(ctx context.Context) {
-		Expect(annotating(private, v1alpha1.AnnotationHold, "null")(ctx, as["publisher"])).To(Succeed())
-		Expect(deleting(private)(ctx, as["publisher"])).To(Succeed())
+		Expect(annotating(privateStrategy, v1alpha1.AnnotationHold, "null")(ctx, as["publisher"])).To(Succeed())
+		Expect(deleting(privateStrategy)(ctx, as["publisher"])).To(Succeed())
 		recreate := creating(framework.Example("public.yaml"))
 		Expect(recreate(ctx, as["responder"])).To(beForbidden(expose))
 		Expect(isOpen(sandbox.API)).To(BeFalse())

@@ -2,7 +2,6 @@ package incident
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -26,10 +25,8 @@ var (
 // runbookScripts returns each section's commands by its title, without the blocks for a cloud's CLI.
 func runbookScripts() map[string]string {
 	GinkgoHelper()
-	text, err := os.ReadFile(framework.RepoFile("docs", "runbook.md"))
-	Expect(err).NotTo(HaveOccurred())
 	scripts := map[string]string{}
-	for _, section := range heading.Split(string(text), -1) {
+	for _, section := range heading.Split(framework.RepoText("docs", "runbook.md"), -1) {
 		title, _, _ := strings.Cut(section, "\n")
 		for _, block := range codeBlock.FindAllStringSubmatch(section, -1) {
 			if !cloudCLI.MatchString(block[1]) {

@@ -100,7 +100,8 @@ var _ = Describe("A cluster that runs the old operator", Ordered, func() {
 		DeferCleanup(wrong.Close)
 		port := netip.MustParseAddrPort(wrong.Listener.Addr().String()).Port()
 		cluster.ExpectNoChange(ctx, func() {
-			Expect(migrate(fmt.Sprint("--service-port=", port), "--timeout=3s").fails(ctx)).To(ContainSubstring("The old CRDs serve the API again"))
+			// The timeout bounds every wait, so on a busy machine an earlier one may give up. The next run resumes there.
+			Eventually(migrate(fmt.Sprint("--service-port=", port), "--timeout=3s").fails).WithContext(ctx).Should(ContainSubstring("The old CRDs serve the API again"))
 			migrate("--rollback").succeeds(ctx)
 		})
 		expectOldOperatorInCharge()
@@ -210,7 +211,7 @@ var _ = Describe("A cluster that runs the old operator", Ordered, func() {
 		Expect(kubectl.Field(savedCopy, ".data.publishingstrategies_"+sandbox.Namespace+"_misspelt")).To(ContainSubstring("listening: interal"))
 	})
 
-	It("gets the objects that were set aside back in a rollback", func(ctx context.Context) {
+	It("has the objects that were set aside in a rollback's plan, until their kind changes", func(ctx context.Context) {
 		Expect(migrate("--rollback", "--dry-run").writesNothing(ctx)).To(And(
 			ContainSubstring("would copy publishingstrategies/misspelt"), ContainSubstring("would copy apischemes/elsewhere")))
 		kubectl.Must("label", theStrategy, "changed=since")

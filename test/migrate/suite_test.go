@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	configv1 "github.com/openshift/api/config/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
@@ -85,11 +86,7 @@ func playDeploymentController(ctx context.Context) {
 func keepDoing(work func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-			work(ctx)
-		}
-	})
+	running.Go(func() { wait.UntilWithContext(ctx, work, 100*time.Millisecond) })
 	DeferCleanup(func() {
 		cancel()
 		running.Wait()
