@@ -103,7 +103,7 @@ func TestAWSDeletionProtection(t *testing.T) {
 
 		// Without the permission to read the attribute, it is AWS that refuses.
 		r.aws.Principal().Allow(awssim.OldOperatorActions...)
-		r.Expect(r.Apply(Strategy(private))).To(answer(502, "deletion protection", "nothing has changed"))
+		r.Expect(r.Apply(Strategy(private))).To(Answer(502, "deletion protection", "nothing has changed"))
 		r.Expect(r.Changes(r.installed)).To(BeEmpty())
 
 		r.must(r.aws.Console().SetDeletionProtection(infra+"-ext", false))
@@ -132,7 +132,7 @@ func TestAWSInstalledPrivate(t *testing.T) {
 	t.Run("without", func(t *testing.T) {
 		onAWS(t, awssim.Options{NoPublicSubnets: true}, func(r *rig) {
 			r.close()
-			r.Expect(r.Apply(Scheme("rh-api", AdminRange))).To(answer(502, "subnet", "nothing has changed"))
+			r.Expect(r.Apply(Scheme("rh-api", AdminRange))).To(Answer(502, "subnet", "nothing has changed"))
 			r.Expect(r.Changes(r.installed)).To(BeEmpty())
 			r.lendPublicZone()
 			r.refuses(Strategy(public), 400, "no public subnet")
@@ -143,10 +143,10 @@ func TestAWSInstalledPrivate(t *testing.T) {
 func TestDNSOutsideTheCloudIsLeftToItsOwner(t *testing.T) {
 	test := func(r *rig) {
 		reaches := func(from sim.Client, address string) bool { return r.Cloud.Reach(from, address, 6443).Reached }
-		r.Expect(r.Apply(Scheme("rh-api", AdminRange))).To(answer(200, "point rh-api."+Domain+" yourself"))
+		r.Expect(r.Apply(Scheme("rh-api", AdminRange))).To(Answer(200, "point rh-api."+Domain+" yourself"))
 		r.Expect(reaches(Bastion, r.endpoint(r.WaitReady(Scheme("rh-api"))).Address)).To(BeTrue())
-		r.Expect(r.close()).To(answer(200, "point it at", "yourself"))
-		r.Expect(r.Apply(Strategy(public))).To(answer(200, "point it yourself"))
+		r.Expect(r.close()).To(Answer(200, "point it at", "yourself"))
+		r.Expect(r.Apply(Strategy(public))).To(Answer(200, "point it yourself"))
 		r.Expect(reaches(Internet, r.endpoint(r.WaitReady(Strategy(public))).Address)).To(BeTrue())
 		r.Expect(r.Cloud.Calls().Log()).NotTo(ContainElement(HaveField("Service", BeElementOf(awssim.Route53, gcpsim.DNS))))
 	}

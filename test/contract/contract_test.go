@@ -118,17 +118,17 @@ func TestBystandersAreLeftAlone(t *testing.T) {
 
 func TestFailuresGetTheirCodesAndChangeNothing(t *testing.T) {
 	everywhere(t, func(r *rig) {
-		try := func(scope v1alpha1.Listening, call [2]string) {
+		try := func(scope v1alpha1.Listening, call cloudCall) {
 			before := r.Cloud.Inventory()
 			for _, failure := range []struct {
 				fault sim.Fault
 				want  OmegaMatcher
 			}{
-				{sim.Throttle, And(answer(429, call[1]), Not(answer(429, "grant")))},
-				{sim.Deny, answer(502, "grant the permission "+call[1])},
-				{sim.Unavailable, answer(502, call[1])},
+				{sim.Throttle, And(Answer(429, call.permission), Not(Answer(429, "grant")))},
+				{sim.Deny, Answer(502, "grant the permission "+call.permission)},
+				{sim.Unavailable, Answer(502, call.permission)},
 			} {
-				r.inject(call[0], failure.fault, 0)
+				r.inject(call.operation, failure.fault, 0)
 				reply := r.Apply(Strategy(scope))
 				r.Expect(reply).To(failure.want)
 				r.Cloud.Calls().ClearRules()
@@ -136,7 +136,7 @@ func TestFailuresGetTheirCodesAndChangeNothing(t *testing.T) {
 				if failure.fault == sim.Unavailable && strings.Contains(reply.Text(), "the undo has not finished") {
 					Sleep(Resync)
 				}
-				r.Expect(r.Changes(before)).To(BeEmpty(), "after %s on %s", failure.fault, call[0])
+				r.Expect(r.Changes(before)).To(BeEmpty(), "after %s on %s", failure.fault, call.operation)
 			}
 		}
 		try(private, r.words().writingDNS)
@@ -148,13 +148,13 @@ func TestFailuresGetTheirCodesAndChangeNothing(t *testing.T) {
 
 func TestPassingFailuresAreRetried(t *testing.T) {
 	everywhere(t, func(r *rig) {
-		for _, call := range [][2]string{r.words().writingDNS, r.words().closing, r.words().opening} {
+		for _, call := range []cloudCall{r.words().writingDNS, r.words().closing, r.words().opening} {
 			for _, fault := range []sim.Fault{sim.Throttle, sim.Unavailable, sim.LoseReply} {
-				r.inject(call[0], fault, 1)
+				r.inject(call.operation, fault, 1)
 			}
 		}
 		r.Publish(Strategy(private))
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 		r.open()
 		r.Expect(r.Cloud.Calls().Rules()).To(BeEmpty())
 		r.Expect(r.Changes(r.installed)).To(BeEmpty())
@@ -199,7 +199,7 @@ func TestRecordsAreReadAndWrittenByExactName(t *testing.T) {
 					r.Expect(r.Cloud.Calls().Writes()).To(BeEmpty())
 				}
 				r.Expect(r.Reaches(VPC, strings.Replace(label, "*", "any", 1))).To(Equal(zone == cloud.PrivateZone))
-				r.inject(r.words().writingDNS[0], sim.LoseReply, 1)
+				r.inject(r.words().writingDNS.operation, sim.LoseReply, 1)
 				r.must(record.Remove(ctx))
 				r.must(record.Remove(ctx))
 			}
@@ -234,8 +234,8 @@ func TestAnEmergencyClosesWithoutWhatItCanDoWithout(t *testing.T) {
 			r.inject(calls, sim.Hang, 0)
 		}
 		held := Annotated(Strategy(private), v1alpha1.AnnotationHold, "incident")
-		r.Expect(r.Apply(held)).To(answer(200))
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.Apply(held)).To(Answer(200))
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 		r.Cloud.Calls().ClearRules()
 		r.WaitReady(held)
 		r.Expect(r.Cloud.Reach(Internet, "api."+Domain, 6443).Why).To(ContainSubstring("internal"))

@@ -60,7 +60,7 @@ func (r *rig) revokeKeys() map[string][]byte {
 func TestARotatedTokenIsPickedUp(t *testing.T) {
 	withTokenFile(t, func(r *rig, file string) {
 		r.roundTrip()
-		r.Expect(r.Delete(Strategy(public))).To(answer(200))
+		r.Expect(r.Delete(Strategy(public))).To(Answer(200))
 		r.rotateToken(file, "second-projected-token")
 		Sleep(2 * time.Hour)
 		r.close()
@@ -81,7 +81,7 @@ func TestATokenServiceThatHangsOnceIsAskedAgain(t *testing.T) {
 		r.inject("sts:*", sim.Hang, 1)
 		r.Publish(Strategy(private))
 		r.Expect(r.Cloud.Calls().Rules()).To(BeEmpty())
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 	})
 }
 
@@ -125,7 +125,7 @@ func TestUnusableCredentialsAreRefusedWithoutACall(t *testing.T) {
 		for file, cause := range because {
 			r.setCredentials(map[string][]byte{key: []byte(file)})
 			reply := r.Apply(Strategy(private))
-			r.Expect(reply).To(answer(502, cause, r.Cloud.Installation().CredentialsSecret))
+			r.Expect(reply).To(Answer(502, cause, r.Cloud.Installation().CredentialsSecret))
 			r.Expect(reply.Text()).NotTo(ContainSubstring(secret))
 		}
 		r.Expect(r.tap.hosts.take()).To(BeEmpty())
@@ -182,7 +182,7 @@ func TestNoSecretIsEverShown(t *testing.T) {
 		// The first write still has its session or access token, and the second needs a new one.
 		for range 2 {
 			reply := r.Apply(Strategy(public))
-			r.Expect(reply).To(answer(502))
+			r.Expect(reply).To(Answer(502))
 			settle()
 			r.Expect(r.endpoint(Strategy(private)).Message).To(ContainSubstring("failed"))
 			ledger, err := publish.ReadLedger(r.t.Context(), r.World.Cluster)

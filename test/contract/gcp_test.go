@@ -62,58 +62,58 @@ func TestGCPLeavesANamesakeRuleAlone(t *testing.T) {
 
 func TestGCPOperationThatOutlastsTheWriteIsPending(t *testing.T) {
 	onGCP(t, gcpsim.Options{}, func(r *rig) {
-		r.inject(r.words().closing[0], sim.Lag, 1)
-		r.Expect(r.Apply(Strategy(private))).To(answer(200, "api is pending: waiting for GCP to delete"))
+		r.inject(r.words().closing.operation, sim.Lag, 1)
+		r.Expect(r.Apply(Strategy(private))).To(Answer(200, "api is pending: waiting for GCP to delete"))
 		r.StopRepair()
 		r.StartReplica()
 		Sleep(30 * time.Second)
 		r.Expect(r.endpoint(Strategy(private))).To(And(HaveField("State", v1alpha1.EndpointPending), HaveField("Scope", public)))
 		r.WaitReady(Strategy(private))
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 	})
 }
 
 func TestGCPNewerWriteWinsOverASlowOperation(t *testing.T) {
 	onGCP(t, gcpsim.Options{}, func(r *rig) {
-		r.inject(r.words().closing[0], sim.Lag, 1)
-		r.Expect(r.Apply(Strategy(private))).To(answer(200, "pending"))
+		r.inject(r.words().closing.operation, sim.Lag, 1)
+		r.Expect(r.Apply(Strategy(private))).To(Answer(200, "pending"))
 		r.open()
 		r.Expect(r.gcp.PendingOperations()).To(BeEmpty())
 		r.Expect(r.Changes(r.installed)).To(BeEmpty())
 
 		r.close()
-		r.inject(r.words().opening[0], sim.Lag, 1)
-		r.Expect(r.Apply(Strategy(public))).To(answer(200, "pending"))
-		r.Expect(r.Apply(Strategy(private))).To(answer(200, "pending"))
+		r.inject(r.words().opening.operation, sim.Lag, 1)
+		r.Expect(r.Apply(Strategy(public))).To(Answer(200, "pending"))
+		r.Expect(r.Apply(Strategy(private))).To(Answer(200, "pending"))
 		r.WaitReady(Strategy(private))
 		r.Expect(r.gcp.PendingOperations()).To(BeEmpty())
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 	})
 }
 
 func TestGCPOperationThatFailsInTimeUndoesTheWrite(t *testing.T) {
 	onGCP(t, quick, func(r *rig) {
 		r.gcp.FailNextOperation("INTERNAL_ERROR")
-		r.Expect(r.Apply(Strategy(private))).To(answer(502, "INTERNAL_ERROR", "request id operation-", "nothing has changed"))
+		r.Expect(r.Apply(Strategy(private))).To(Answer(502, "INTERNAL_ERROR", "request id operation-", "nothing has changed"))
 		r.Expect(r.Changes(r.installed)).To(BeEmpty())
 
 		r.close()
 		closed := r.Cloud.Inventory()
 		r.gcp.FailNextOperation("QUOTA_EXCEEDED")
-		r.Expect(r.Apply(Strategy(public))).To(answer(502, "QUOTA_EXCEEDED", "raise the quota", "nothing has changed"))
+		r.Expect(r.Apply(Strategy(public))).To(Answer(502, "QUOTA_EXCEEDED", "raise the quota", "nothing has changed"))
 		r.Expect(r.Changes(closed)).To(BeEmpty())
 	})
 }
 
 func TestGCPOperationThatFailsLateIsReportedAndRetried(t *testing.T) {
 	onGCP(t, gcpsim.Options{}, func(r *rig) {
-		r.inject(r.words().closing[0], sim.Lag, 2)
+		r.inject(r.words().closing.operation, sim.Lag, 2)
 		r.gcp.FailNextOperation("INTERNAL_ERROR")
-		r.Expect(r.Apply(Strategy(private))).To(answer(200, "pending"))
+		r.Expect(r.Apply(Strategy(private))).To(Answer(200, "pending"))
 		Sleep(2 * time.Minute)
 		r.Expect(r.endpoint(Strategy(private))).To(And(HaveField("State", v1alpha1.EndpointFailed), HaveField("Message", ContainSubstring("INTERNAL_ERROR"))))
 		r.WaitReady(Strategy(private))
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 	})
 }
 
@@ -132,16 +132,16 @@ func TestGCPOperationThatLandsAfterTheUndoIsReversed(t *testing.T) {
 				try := func(scope v1alpha1.Listening, call string) {
 					before := r.Cloud.Inventory()
 					sabotage(r, call)
-					r.Expect(r.Apply(Strategy(scope))).To(answer(502, "the undo has not finished"))
+					r.Expect(r.Apply(Strategy(scope))).To(Answer(502, "the undo has not finished"))
 					r.Cloud.Calls().ClearRules()
 					r.Expect(r.gcp.PendingOperations()).To(HaveLen(1))
 					settle()
 					r.Expect(r.Changes(before)).To(BeEmpty())
 				}
-				try(private, r.words().closing[0])
+				try(private, r.words().closing.operation)
 				r.must(r.gcp.Console().DeleteBalancer(r.gcp.ExternalName()))
 				r.must(r.gcp.Console().PointRecord(gcpsim.PublicZone, "api."+Domain, r.gcp.InternalName()))
-				try(public, r.words().opening[0])
+				try(public, r.words().opening.operation)
 			})
 		})
 	}
@@ -155,29 +155,21 @@ func (r *rig) closeAsOldOperator() {
 	edit(r, client.ObjectKey{Namespace: machines.Namespace, Name: "cluster"}, set, func(set *unstructured.Unstructured) {
 		unstructured.RemoveNestedField(set.Object, "spec", "template", "machines_v1beta1_machine_openshift_io", "spec", "providerSpec", "value", "targetPools")
 	})
-	for _, master := range r.masters() {
+	for _, master := range r.Masters() {
 		unstructured.RemoveNestedField(master.Object, "spec", "providerSpec", "value", "targetPools")
 		r.must(r.World.Cluster.Update(r.t.Context(), &master))
 	}
 	Sleep(time.Second)
 }
 
-func (r *rig) masters() []unstructured.Unstructured {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(machines.MachineKind.GroupVersion().WithKind("MachineList"))
-	r.must(r.World.Cluster.List(r.t.Context(), list, machines.Masters))
-	r.Expect(list.Items).To(HaveLen(3))
-	return list.Items
-}
-
 func TestGCPReopensWhatTheOldOperatorClosed(t *testing.T) {
 	onGCP(t, gcpsim.Options{ResourceLabels: labels}, func(r *rig) {
-		installed := r.masters()
+		installed := r.Masters()
 		r.closeAsOldOperator()
-		r.Expect(r.Apply(Strategy(public))).To(answer(200, "gets a new public IP address"))
+		r.Expect(r.Apply(Strategy(public))).To(Answer(200, "gets a new public IP address"))
 		r.open()
 		r.Expect(r.Changes(r.installed)).To(ConsistOf(HavePrefix("address/")))
-		for i, master := range r.masters() {
+		for i, master := range r.Masters() {
 			r.Expect(master.Object["spec"]).To(Equal(installed[i].Object["spec"]))
 		}
 		r.Expect(r.Operators.Rolls()).To(BeZero())
@@ -194,8 +186,8 @@ func TestGCPUndoReleasesOnlyAnAddressThatItReserved(t *testing.T) {
 	onGCP(t, quick, func(r *rig) {
 		failToOpen := func() {
 			before := r.Cloud.Inventory()
-			r.inject(r.words().opening[0], sim.Refuse, 1)
-			r.Expect(r.Apply(Strategy(public))).To(answer(502, "nothing has changed"))
+			r.inject(r.words().opening.operation, sim.Refuse, 1)
+			r.Expect(r.Apply(Strategy(public))).To(Answer(502, "nothing has changed"))
 			settle()
 			r.Expect(r.Changes(before)).To(BeEmpty())
 		}
@@ -212,7 +204,7 @@ func TestGCPUndoReleasesAnAddressThatLandsLate(t *testing.T) {
 		closed := r.Cloud.Inventory()
 		r.inject("addresses.insert", sim.LoseReply, 0)
 		r.inject("globalAddresses.insert", sim.LoseReply, 0)
-		r.Expect(r.Apply(Strategy(public))).To(answer(502))
+		r.Expect(r.Apply(Strategy(public))).To(Answer(502))
 		r.Expect(r.Changes(closed)).To(ConsistOf(HavePrefix("address/")))
 		settle()
 		r.Expect(r.Changes(closed)).To(BeEmpty())
@@ -238,7 +230,7 @@ func TestGCPOpensEvenIfItMayNotLabel(t *testing.T) {
 		r.close()
 		r.inject("forwardingRules.setLabels", sim.Deny, 0)
 		r.inject("globalForwardingRules.setLabels", sim.Deny, 0)
-		r.Expect(r.Apply(Strategy(public))).To(answer(200, "without its labels", "setLabels"))
+		r.Expect(r.Apply(Strategy(public))).To(Answer(200, "without its labels", "setLabels"))
 		r.Expect(r.Reaches(Internet, "api")).To(BeTrue())
 	})
 }

@@ -46,8 +46,8 @@ func shippedPermissions(t *testing.T, cloud, secret string) []string {
 
 func (r *rig) failToOpen() {
 	r.t.Helper()
-	r.inject(r.words().opening[0], sim.Refuse, 1)
-	r.Expect(r.Apply(Strategy(public))).To(answer(502, "told to refuse"))
+	r.inject(r.words().opening.operation, sim.Refuse, 1)
+	r.Expect(r.Apply(Strategy(public))).To(Answer(502, "told to refuse"))
 	settle()
 }
 
@@ -103,8 +103,8 @@ func TestTheOldOperatorsPermissions(t *testing.T) {
 	onAWS(t, awssim.Options{}, func(r *rig) {
 		r.aws.Principal().Allow(awssim.OldOperatorActions...)
 		r.Publish(Scheme("rh-api", AdminRange))
-		r.Expect(r.close()).To(answer(200, "DescribeLoadBalancerAttributes"))
-		r.Expect(r.Apply(Strategy(public))).To(answer(200, "without cross-zone balancing", "ModifyLoadBalancerAttributes"))
+		r.Expect(r.close()).To(Answer(200, "DescribeLoadBalancerAttributes"))
+		r.Expect(r.Apply(Strategy(public))).To(Answer(200, "without cross-zone balancing", "ModifyLoadBalancerAttributes"))
 		r.WaitReady(Strategy(public))
 		// They cannot see the targets' health, so the name may move early.
 		settle()
@@ -113,7 +113,7 @@ func TestTheOldOperatorsPermissions(t *testing.T) {
 	run(t, "aws/no target group", AWS(awssim.Options{Layout: sim.ClusterAPI}), func(r *rig) {
 		r.aws.Principal().Allow(awssim.OldOperatorActions...)
 		r.must(r.aws.Console().DeleteBalancer(infra + "-ext"))
-		r.Expect(r.Apply(Strategy(public))).To(answer(502, "grant the permission elasticloadbalancing:CreateTargetGroup"))
-		r.Expect(r.apiIsExposed()).To(BeFalse())
+		r.Expect(r.Apply(Strategy(public))).To(Answer(502, "grant the permission elasticloadbalancing:CreateTargetGroup"))
+		r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse())
 	})
 }

@@ -3,20 +3,13 @@
 package contract_test
 
 import (
-	"cmp"
-	"fmt"
-	"net/http"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
 	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
@@ -38,26 +31,6 @@ const (
 
 var layouts = []sim.Layout{sim.Terraform, sim.ClusterAPI}
 
-// journal is a list of lines that many goroutines add to.
-type journal struct {
-	mu    sync.Mutex
-	lines []string
-}
-
-func (j *journal) add(lines ...string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.lines = append(j.lines, lines...)
-}
-
-// take returns the lines so far, and starts afresh.
-func (j *journal) take() (lines []string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	lines, j.lines = j.lines, nil
-	return lines
-}
-
 var logs journal
 
 func TestMain(m *testing.M) {
@@ -65,55 +38,8 @@ func TestMain(m *testing.M) {
 	debug.SetGCPercent(800)
 	klog.SetLogger(funcr.New(func(_, line string) { logs.add(line) }, funcr.Options{}))
 	// The clouds' own host names are what the tests expect, and no request leaves the process under them.
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.Contains(name, "_ENDPOINT_URL") {
-			_ = os.Unsetenv(name)
-		}
-	}
+	UnsetEndpointVariables()
 	os.Exit(m.Run())
-}
-
-// tap sits between the server and a simulated cloud.
-type tap struct {
-	sim.Cloud
-	hosts, bearers, denials journal
-
-	mu sync.Mutex
-	// answer, if set, may answer a request in the cloud's place.
-	answer func(http.ResponseWriter, *http.Request) bool
-}
-
-func (t *tap) intercept(answer func(http.ResponseWriter, *http.Request) bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.answer = answer
-}
-
-func (t *tap) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	t.hosts.add(request.Host)
-	if token, ok := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer "); ok {
-		t.bearers.add(token)
-	} else if token = request.Header.Get("X-Amz-Security-Token"); token != "" {
-		t.bearers.add(token)
-	}
-	t.mu.Lock()
-	answer := t.answer
-	t.mu.Unlock()
-	if answer == nil || !answer(w, request) {
-		t.Cloud.ServeHTTP(denialWatcher{w, func() { t.denials.add(request.URL.Path) }}, request)
-	}
-}
-
-type denialWatcher struct {
-	http.ResponseWriter
-	denied func()
-}
-
-func (d denialWatcher) WriteHeader(status int) {
-	if status == http.StatusForbidden {
-		d.denied()
-	}
-	d.ResponseWriter.WriteHeader(status)
 }
 
 // rig is a cluster under test. One of aws and gcp is its cloud.
@@ -163,15 +89,6 @@ func everywhere(t *testing.T, test func(*rig)) {
 	onGCP(t, gcpsim.Options{}, test)
 }
 
-// answer matches a Reply with the code, whose error or warnings say all the phrases.
-func answer(code int, phrases ...string) types.GomegaMatcher {
-	matchers := []types.GomegaMatcher{HavePrefix(fmt.Sprint(code, " "))}
-	for _, phrase := range phrases {
-		matchers = append(matchers, ContainSubstring(phrase))
-	}
-	return WithTransform(func(reply Reply) string { return fmt.Sprint(reply.Code(), " ", reply.Text()) }, And(matchers...))
-}
-
 func (r *rig) must(err error) {
 	r.t.Helper()
 	r.Expect(err).NotTo(HaveOccurred())
@@ -182,17 +99,12 @@ func (r *rig) inject(operation string, fault sim.Fault, count int) {
 	r.must(r.Cloud.Calls().AddRule(sim.Rule{Operation: operation, Fault: fault, Count: count}))
 }
 
-// apiIsExposed also sees a balancer that no name leads to.
-func (r *rig) apiIsExposed() bool {
-	return slices.ContainsFunc(r.Cloud.Exposed(Internet), func(v sim.Verdict) bool { return v.Backend == sim.APIBackend })
-}
-
 // close makes the API private, which must be so by the time the write returns.
 func (r *rig) close() Reply {
 	r.t.Helper()
 	reply := r.Apply(Strategy(private))
-	r.Expect(reply).To(answer(200))
-	r.Expect(r.apiIsExposed()).To(BeFalse(), "the API is exposed")
+	r.Expect(reply).To(Answer(200))
+	r.Expect(r.IsExposed(sim.APIBackend)).To(BeFalse(), "the API is exposed")
 	r.Expect(r.Reaches(VPC, "api")).To(BeTrue(), "the VPC reaches the API")
 	r.WaitReady(Strategy(private))
 	return reply
@@ -211,7 +123,7 @@ func (r *rig) roundTrip() {
 	r.close()
 	r.Expect([]bool{r.Reaches(Bastion, "rh-api"), r.Reaches(Internet, "rh-api")}).To(Equal([]bool{true, false}))
 	r.open()
-	r.Expect(r.Delete(Scheme("rh-api"))).To(answer(200))
+	r.Expect(r.Delete(Scheme("rh-api"))).To(Answer(200))
 	r.Expect(r.Changes(r.installed)).To(BeEmpty())
 	r.Expect(r.Operators.Rolls()).To(BeZero())
 }
@@ -220,7 +132,7 @@ func (r *rig) roundTrip() {
 func (r *rig) refuses(object v1alpha1.Object, code int, phrases ...string) {
 	r.t.Helper()
 	r.Cloud.Calls().Reset()
-	r.Expect(r.Apply(object)).To(answer(code, phrases...))
+	r.Expect(r.Apply(object)).To(Answer(code, phrases...))
 	r.Expect(r.Cloud.Calls().Writes()).To(BeEmpty())
 }
 
@@ -252,27 +164,4 @@ func (r *rig) setCredentials(data map[string][]byte) {
 	r.t.Helper()
 	key := client.ObjectKey{Namespace: v1alpha1.DefaultNamespace, Name: r.Cloud.Installation().CredentialsSecret}
 	edit(r, key, &corev1.Secret{}, func(secret *corev1.Secret) { secret.Data = data })
-}
-
-// vocabulary is all that the contract needs to know of one cloud in one layout.
-type vocabulary struct {
-	// These are calls as the simulator names them, each with its permission.
-	closing, opening, writingDNS [2]string
-	deleteBalancer               func(name string) error
-	publicBalancer               string
-}
-
-func (r *rig) words() vocabulary {
-	if r.aws != nil {
-		same := func(action string) [2]string { return [2]string{action, action} }
-		return vocabulary{
-			same("elasticloadbalancing:DeleteLoadBalancer"), same("elasticloadbalancing:CreateLoadBalancer"), same("route53:ChangeResourceRecordSets"),
-			r.aws.Console().DeleteBalancer, infra + "-ext",
-		}
-	}
-	rules := cmp.Or(map[string]string{infra + "-apiserver": "globalForwardingRules"}[r.gcp.ExternalName()], "forwardingRules")
-	return vocabulary{
-		[2]string{rules + ".delete", "compute." + rules + ".delete"}, [2]string{rules + ".insert", "compute." + rules + ".create"}, [2]string{"changes.create", "dns.changes.create"},
-		r.gcp.Console().DeleteBalancer, r.gcp.ExternalName(),
-	}
 }

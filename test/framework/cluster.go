@@ -2,10 +2,15 @@ package framework
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
@@ -59,7 +64,20 @@ func (c *Cluster) StartServer(ctx context.Context, flags ...string) *sandbox.Rep
 	return replica
 }
 
-// ReportFailure adds the cloud calls and the end of each replica's log to the report of a failed spec.
+// Token returns a token of a ServiceAccount. It creates the account and its namespace if they are missing.
+func (c *Cluster) Token(ctx context.Context, namespace, name string) string {
+	ginkgo.GinkgoHelper()
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	for _, object := range []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, account} {
+		gomega.Expect(client.IgnoreAlreadyExists(c.Client.Create(ctx, object))).To(gomega.Succeed())
+	}
+	request := &authenticationv1.TokenRequest{}
+	gomega.Expect(c.Client.SubResource("token").Create(ctx, account, request)).To(gomega.Succeed())
+	return request.Status.Token
+}
+
+// ReportFailure adds the cloud writes and the end of each server's log to the report of a failed spec.
+// It goes by the log files, since a server that has crashed is no longer among the replicas.
 func (c *Cluster) ReportFailure() {
 	if !ginkgo.CurrentSpecReport().Failed() {
 		return
@@ -67,8 +85,10 @@ func (c *Cluster) ReportFailure() {
 	if c.Cloud != nil {
 		ginkgo.GinkgoWriter.Println("cloud writes:", c.Cloud.Calls().Writes())
 	}
-	for _, replica := range c.Replicas() {
-		lines := strings.Split(replica.Log(), "\n")
-		ginkgo.GinkgoWriter.Printf("the log of server %d ends with:\n%s\n", replica.PID(), strings.Join(lines[max(0, len(lines)-30):], "\n"))
+	logs, err := filepath.Glob(filepath.Join(c.LogDir(), sandbox.ServerName+"-*.log"))
+	gomega.Expect(err).NotTo(gomega.HaveOccurred())
+	for _, log := range logs {
+		lines := strings.Split(read(log), "\n")
+		ginkgo.GinkgoWriter.Printf("%s ends with:\n%s\n", filepath.Base(log), strings.Join(lines[max(0, len(lines)-30):], "\n"))
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 )
 
 // The objects that the examples and most fixtures make.
@@ -18,7 +20,13 @@ const (
 // Example returns a file in artifacts/examples.
 func Example(name string) string {
 	ginkgo.GinkgoHelper()
-	return read(RepoFile("artifacts", "examples", name))
+	return RepoText("artifacts", "examples", name)
+}
+
+// RepoText returns the contents of a file in the repository.
+func RepoText(path ...string) string {
+	ginkgo.GinkgoHelper()
+	return read(RepoFile(path...))
 }
 
 // Fixture returns a file in the suite's testdata directory.
@@ -37,6 +45,11 @@ func read(path string) string {
 // Strategy returns a PublishingStrategy with a spec in one line of YAML, and labels as "key: value".
 func Strategy(name, spec string, labels ...string) string {
 	return manifest("PublishingStrategy", name, spec, labels)
+}
+
+// APIStrategy returns TheStrategy with a claim on the API endpoint alone, and labels as "key: value".
+func APIStrategy(listening v1alpha1.Listening, labels ...string) string {
+	return Strategy("publishingstrategy", "{defaultAPIServerIngress: {listening: "+string(listening)+"}}", labels...)
 }
 
 // Scheme returns an APIScheme with a managementAPIServerIngress in one line of YAML, and labels as "key: value".

@@ -9,17 +9,22 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"os"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/machines"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/gcpsim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
@@ -66,6 +71,15 @@ func AWS(options awssim.Options) func() sim.Cloud {
 func GCP(options gcpsim.Options) func() sim.Cloud {
 	options.Timings = cmp.Or(options.Timings, sim.RealTimings)
 	return func() sim.Cloud { return gcpsim.New(options) }
+}
+
+// UnsetEndpointVariables keeps the caller's environment from redirecting the cloud SDKs.
+func UnsetEndpointVariables() {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.Contains(name, "_ENDPOINT_URL") {
+			_ = os.Unsetenv(name)
+		}
+	}
 }
 
 // Cluster is a world with a server in it. Its methods from Replica go to the replica started last.
@@ -154,6 +168,22 @@ func (c *Cluster) Publish(object v1alpha1.Object) v1alpha1.Object {
 // Reaches reports whether a client can reach the API at "<label>.<domain>" now.
 func (c *Cluster) Reaches(from sim.Client, label string) bool {
 	return c.Cloud.Reach(from, label+"."+Domain, 6443).Reached
+}
+
+// IsExposed reports whether the internet can reach a backend, even through a balancer that no name leads to.
+func (c *Cluster) IsExposed(backend string) bool {
+	return slices.ContainsFunc(c.Cloud.Exposed(Internet), func(v sim.Verdict) bool { return v.Backend == backend })
+}
+
+// Masters returns the control plane's Machines, of which there must be some.
+func (c *Cluster) Masters() []unstructured.Unstructured {
+	c.T.Helper()
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(machines.MachineKind.GroupVersion().WithKind("MachineList"))
+	if err := c.World.Cluster.List(c.ctx, list, machines.Masters); err != nil || len(list.Items) == 0 {
+		c.T.Fatalf("found no masters: %v", err)
+	}
+	return list.Items
 }
 
 // Changes describes how the cloud's inventory differs from an earlier one.

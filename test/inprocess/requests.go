@@ -3,9 +3,13 @@ package inprocess
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/onsi/gomega/gcustom"
+	"github.com/onsi/gomega/types"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -46,6 +50,13 @@ func (r Reply) Text() string {
 		text += "\n" + r.Err.Error()
 	}
 	return text
+}
+
+// Answer matches a Reply with the code, whose error or warnings say all the phrases.
+func Answer(code int, phrases ...string) types.GomegaMatcher {
+	return gcustom.MakeMatcher(func(reply Reply) (bool, error) {
+		return reply.Code() == code && !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(reply.Text(), phrase) }), nil
+	}).WithTemplate("The reply was {{.Actual.Code}}: {{.Actual.Text}}\nExpected {{.Data}}", fmt.Sprintf("%d with %q", code, phrases))
 }
 
 // Request is how a write is sent.

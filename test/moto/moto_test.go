@@ -91,6 +91,8 @@ func startMoto(t *testing.T) aws.Config {
 	}))
 	t.Cleanup(moto.Kill)
 	url := "http://" + address.String()
+	// A variable for one service would outrank this one.
+	inprocess.UnsetEndpointVariables()
 	t.Setenv("AWS_ENDPOINT_URL", url)
 	config := aws.Config{Region: region, BaseEndpoint: &url, HTTPClient: &http.Client{}, Credentials: credentials.NewStaticCredentialsProvider("fake", "fake", "")}
 	NewWithT(t).Expect(moto.WaitUntil(t.Context(), func(ctx context.Context) error {

@@ -28,7 +28,7 @@ func TestTheAdminEndpointFromStartToEnd(t *testing.T) {
 		g.Expect(service.Labels).To(Equal(map[string]string{"app": "cloud-ingress-operator-rh-api", "apischeme_cr": "rh-api"}))
 		g.Expect([]bool{c.Reaches(Bastion, "rh-api"), c.Reaches(Internet, "rh-api")}).To(Equal([]bool{true, false}))
 
-		g.Expect(c.Apply(Scheme("rh-api", internetRange))).To(answer(200))
+		g.Expect(c.Apply(Scheme("rh-api", internetRange))).To(Answer(200))
 		g.Expect([]bool{c.Reaches(Bastion, "rh-api"), c.Reaches(Internet, "rh-api")}).To(Equal([]bool{false, true}))
 
 		c.Cloud.Calls().AfterEffect(func(call sim.Call) {
@@ -36,14 +36,14 @@ func TestTheAdminEndpointFromStartToEnd(t *testing.T) {
 				c.T.Errorf("after %v neither name works", call)
 			}
 		})
-		g.Expect(c.Apply(Scheme("sre", internetRange))).To(answer(200))
+		g.Expect(c.Apply(Scheme("sre", internetRange))).To(Answer(200))
 		c.Cloud.Calls().AfterEffect(nil)
 		g.Expect([]bool{c.Reaches(Internet, "rh-api"), c.Reaches(Internet, "sre")}).To(Equal([]bool{false, true}))
 
-		g.Expect(c.Apply(Scheme("sre"))).To(answer(200))
+		g.Expect(c.Apply(Scheme("sre"))).To(Answer(200))
 		g.Expect(c.Changes(installed)).To(BeEmpty())
 		c.Publish(Scheme("sre", AdminRange))
-		g.Expect(c.Delete(Scheme("sre"))).To(answer(200))
+		g.Expect(c.Delete(Scheme("sre"))).To(Answer(200))
 		g.Expect(c.Changes(installed)).To(BeEmpty())
 	})
 }
@@ -53,9 +53,9 @@ func TestABadUpdateIsA400AndKeepsTheEndpoint(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		everyone := Scheme("rh-api")
 		everyone.Spec.ManagementAPIServerIngress.Enabled = true
-		g.Expect(c.Apply(everyone)).To(answer(422, "allowedCIDRBlocks"))
+		g.Expect(c.Apply(everyone)).To(Answer(422, "allowedCIDRBlocks"))
 		c.Publish(Scheme("rh-api", AdminRange))
-		g.Expect(c.Apply(everyone)).To(answer(400, "allowedCIDRBlocks"))
+		g.Expect(c.Apply(everyone)).To(Answer(400, "allowedCIDRBlocks"))
 		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeTrue())
 	})
 }
@@ -64,10 +64,10 @@ func TestWhatIsNotOursIsNotTakenOver(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		theirs := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: admin.Namespace, Name: "apiserver"}}
 		g.Expect(c.World.Cluster.Create(c.T.Context(), theirs)).To(Succeed())
-		g.Expect(c.Apply(Scheme("apiserver", AdminRange))).To(answer(400, "belongs to someone else"))
+		g.Expect(c.Apply(Scheme("apiserver", AdminRange))).To(Answer(400, "belongs to someone else"))
 
 		g.Expect(account(c).Console().SetRecord(awssim.PublicZone, awssim.Record{Name: "vpn." + Domain, Type: "A", TTL: 60, Values: []string{"192.0.2.7"}})).To(Succeed())
-		g.Expect(c.Apply(Scheme("vpn", AdminRange))).To(answer(400, "192.0.2.7", "not ours"))
+		g.Expect(c.Apply(Scheme("vpn", AdminRange))).To(Answer(400, "192.0.2.7", "not ours"))
 		g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
 		g.Expect(adminService(c, "vpn")).To(BeNil())
 	})
@@ -80,7 +80,7 @@ func TestAnAllowListThatTheCloudRejectsIsUndone(t *testing.T) {
 		for i := range 40 {
 			tooMany = append(tooMany, fmt.Sprintf("198.51.100.%d/32", 2*i))
 		}
-		g.Expect(c.Apply(Scheme("rh-api", tooMany...))).To(answer(502, "the default quota", "RulesPerSecurityGroupLimitExceeded", "undone"))
+		g.Expect(c.Apply(Scheme("rh-api", tooMany...))).To(Answer(502, "the default quota", "RulesPerSecurityGroupLimitExceeded", "undone"))
 		g.Expect(adminService(c, "rh-api").Spec.LoadBalancerSourceRanges).To(Equal([]string{AdminRange}))
 		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeTrue())
 	})
@@ -121,7 +121,7 @@ func TestTheAllowListNarrowsWhileTheCloudIsDown(t *testing.T) {
 				Sleep(15 * time.Second)
 				g.Expect(c.Reaches(Internet, "rh-api")).To(BeFalse(), "temporary access has ended")
 
-				g.Expect(c.Apply(held(Scheme("rh-api", "198.51.100.0/24")))).To(answer(200, "its records could not be checked"))
+				g.Expect(c.Apply(held(Scheme("rh-api", "198.51.100.0/24")))).To(Answer(200, "its records could not be checked"))
 				Sleep(time.Second)
 				g.Expect(c.Reaches(Bastion, "rh-api")).To(BeFalse())
 				c.Cloud.Calls().ClearRules()
@@ -140,7 +140,7 @@ func TestARenamedEndpointStaysUntilItsSuccessorWorks(t *testing.T) {
 			}
 			return sim.NoFault
 		})
-		g.Expect(c.Apply(Scheme("sre", AdminRange))).To(answer(200, "admin/sre is pending"))
+		g.Expect(c.Apply(Scheme("sre", AdminRange))).To(Answer(200, "admin/sre is pending"))
 		g.Expect(c.World.Cluster.Delete(c.T.Context(), adminService(c, "sre"))).To(Succeed())
 		Sleep(5 * time.Minute)
 		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeTrue())

@@ -28,13 +28,13 @@ func TestARoundTripLeavesEverythingAsInstalled(t *testing.T) {
 			}
 		})
 
-		g.Expect(c.Apply(Strategy(private))).To(answer(200, "no APIScheme"))
+		g.Expect(c.Apply(Strategy(private))).To(Answer(200, "no APIScheme"))
 		g.Expect(c.Reaches(Internet, "api")).To(BeFalse())
 		g.Expect(c.Reaches(VPC, "api")).To(BeTrue())
 		g.Expect(c.Changes(installed)).To(HaveEach(Or(ContainSubstring(publicBalancer), ContainSubstring("api."+Domain), ContainSubstring("target"))))
 		g.Expect(controlPlane(c)).To(HaveEach(Not(ContainSubstring(publicBalancer))))
 
-		g.Expect(c.Apply(Strategy(public))).To(answer(200, "api is pending"))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(200, "api is pending"))
 		g.Expect(condition(c, Strategy(public), v1alpha1.ConditionProgressing).Status).To(BeEquivalentTo("True"))
 		c.WaitReady(Strategy(public))
 		g.Expect(c.Reaches(Internet, "api")).To(BeTrue())
@@ -69,7 +69,7 @@ func TestWhatIsNotTheInstallersIsRefusedBeforeAnyChange(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, Options{}, func(g *WithT, c *Cluster) {
 				g.Expect(test.arrange(account(c).Console())).To(Succeed())
-				g.Expect(c.Apply(Strategy(private))).To(answer(400, test.says, "Nothing has changed"))
+				g.Expect(c.Apply(Strategy(private))).To(Answer(400, test.says, "Nothing has changed"))
 				g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
 			})
 		})
@@ -81,7 +81,7 @@ func TestAMasterCanBeReplacedWhilePrivate(t *testing.T) {
 		t.Run(set, func(t *testing.T) {
 			scenario(t, Options{Operators: operators.Options{MachineSet: set}}, func(g *WithT, c *Cluster) {
 				c.Publish(Strategy(private))
-				old := masters(c)[0]
+				old := c.Masters()[0]
 				g.Expect(c.World.Cluster.Delete(c.T.Context(), &old)).To(Succeed())
 				Sleep(5 * time.Minute)
 				g.Expect(controlPlane(c)).NotTo(HaveKey(old.GetName()))
@@ -99,7 +99,7 @@ func TestTheAPIClosesWithNoIngressesAndTheLegacyLabel(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		strategy := Strategy(private, []v1alpha1.ApplicationIngress{}...)
 		strategy.Labels = map[string]string{v1alpha1.LabelLegacyIngressSupportPrefixed: "false"}
-		g.Expect(c.Apply(strategy)).To(answer(200))
+		g.Expect(c.Apply(strategy)).To(Answer(200))
 		g.Expect(c.Reaches(Internet, "api")).To(BeFalse())
 	})
 }
@@ -108,11 +108,11 @@ func TestTheOldOperatorsPermissionsCloseAndReopen(t *testing.T) {
 	inBothLayouts(t, func(g *WithT, c *Cluster) {
 		account(c).Principal().Allow(awssim.OldOperatorActions...)
 		c.Publish(Scheme("rh-api", AdminRange))
-		g.Expect(c.Apply(Strategy(private, DefaultRouter(private)))).To(answer(200, "elasticloadbalancing:DescribeLoadBalancerAttributes"))
+		g.Expect(c.Apply(Strategy(private, DefaultRouter(private)))).To(Answer(200, "elasticloadbalancing:DescribeLoadBalancerAttributes"))
 		g.Expect(c.Reaches(Internet, "api")).To(BeFalse())
 		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeTrue())
 
-		g.Expect(c.Apply(Strategy(public))).To(answer(200, "elasticloadbalancing:ModifyLoadBalancerAttributes"))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(200, "elasticloadbalancing:ModifyLoadBalancerAttributes"))
 		Sleep(10 * time.Minute)
 		g.Expect(c.Reaches(Internet, "api")).To(BeTrue())
 	})
@@ -130,7 +130,7 @@ func TestAClusterThatTheOldOperatorLeftHalfOpenIsOpened(t *testing.T) {
 func TestPendingWorkOutlivesTheServer(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		c.Publish(Strategy(private))
-		g.Expect(c.Apply(Strategy(public))).To(answer(200, "pending"))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(200, "pending"))
 		c.StopRepair()
 		Sleep(10 * time.Minute)
 		g.Expect(c.Reaches(Internet, "api")).To(BeFalse())
@@ -142,8 +142,8 @@ func TestPendingWorkOutlivesTheServer(t *testing.T) {
 
 func TestAFailedCallIsUndoneAndExplained(t *testing.T) {
 	for fault, want := range map[sim.Fault]OmegaMatcher{
-		sim.Deny:     answer(502, "AccessDenied", "request id", "grant the permission elasticloadbalancing:DeleteLoadBalancer", "undone"),
-		sim.Throttle: answer(429, "DeleteLoadBalancer", "undone"),
+		sim.Deny:     Answer(502, "AccessDenied", "request id", "grant the permission elasticloadbalancing:DeleteLoadBalancer", "undone"),
+		sim.Throttle: Answer(429, "DeleteLoadBalancer", "undone"),
 	} {
 		t.Run(string(fault), func(t *testing.T) {
 			scenario(t, Options{}, func(g *WithT, c *Cluster) {
@@ -163,7 +163,7 @@ func TestADryRunTellsThePlanAndChangesNothing(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		version := c.World.Cluster.Version()
 		reply := c.Apply(Strategy(private, DefaultRouter(private)), DryRun)
-		g.Expect(reply).To(answer(200, "step 1: point api."+Domain+" at the internal load balancer", "interrupts"))
+		g.Expect(reply).To(Answer(200, "step 1: point api."+Domain+" at the internal load balancer", "interrupts"))
 		g.Expect(reply.Object.Observed().Plan).To(ContainElement("delete the public load balancer " + publicBalancer))
 		g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
 		g.Expect(c.World.Cluster.Version()).To(Equal(version))
@@ -174,18 +174,18 @@ func TestCredentialsMatterOnlyToWritesThatNeedTheCloud(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		c.Publish(Strategy(public))
 		account(c).Principal().RevokeKeys()
-		g.Expect(c.Apply(Strategy(private))).To(answer(502, "put working credentials in the Secret "+aws.SecretName))
+		g.Expect(c.Apply(Strategy(private))).To(Answer(502, "put working credentials in the Secret "+aws.SecretName))
 
 		secret := &corev1.Secret{}
 		secret.Namespace, secret.Name = v1alpha1.DefaultNamespace, aws.SecretName
 		g.Expect(c.World.Cluster.Delete(c.T.Context(), secret)).To(Succeed())
-		g.Expect(c.Apply(Strategy(private))).To(answer(502, "create the Secret "+secret.Namespace+"/"+secret.Name))
-		g.Expect(c.Apply(Annotated(Strategy(public), "note", "no goal changes"))).To(answer(200))
+		g.Expect(c.Apply(Strategy(private))).To(Answer(502, "create the Secret "+secret.Namespace+"/"+secret.Name))
+		g.Expect(c.Apply(Annotated(Strategy(public), "note", "no goal changes"))).To(Answer(200))
 
 		secret.Data = map[string][]byte{"credentials": []byte("[default]\n")}
 		g.Expect(c.World.Cluster.Create(c.T.Context(), secret)).To(Succeed())
 		c.Cloud.Calls().Reset()
-		g.Expect(c.Apply(Strategy(private))).To(answer(502, "aws_access_key_id"))
+		g.Expect(c.Apply(Strategy(private))).To(Answer(502, "aws_access_key_id"))
 		g.Expect(c.Cloud.Calls().Log()).To(BeEmpty())
 	})
 }
@@ -195,13 +195,13 @@ func TestTwoObjectsCannotClaimOneThing(t *testing.T) {
 		c.Publish(Strategy(public, DefaultRouter(private)))
 		second := Strategy(private)
 		second.Name = "second"
-		g.Expect(c.Apply(second)).To(answer(400, "api is already claimed by publishingstrategies/publishingstrategy"))
+		g.Expect(c.Apply(second)).To(Answer(400, "api is already claimed by publishingstrategies/publishingstrategy"))
 
 		before := c.Cloud.Inventory()
 		second.Spec.DefaultAPIServerIngress.Listening = ""
 		c.Publish(second)
-		g.Expect(c.Delete(second)).To(answer(200))
-		g.Expect(c.Delete(Strategy(public))).To(answer(200))
+		g.Expect(c.Delete(second)).To(Answer(200))
+		g.Expect(c.Delete(Strategy(public))).To(Answer(200))
 		Sleep(2 * Resync)
 		g.Expect(c.Changes(before)).To(BeEmpty())
 	})
@@ -209,8 +209,8 @@ func TestTwoObjectsCannotClaimOneThing(t *testing.T) {
 
 func TestAHostedControlPlaneIsRefusedByName(t *testing.T) {
 	scenario(t, Options{Operators: operators.Options{Hosted: true}}, func(g *WithT, c *Cluster) {
-		g.Expect(c.Apply(Strategy(private))).To(answer(400, "hosted outside this cluster"))
-		g.Expect(c.Apply(Scheme("rh-api", AdminRange))).To(answer(400, "hosted outside this cluster"))
-		g.Expect(c.Apply(Strategy("", DefaultRouter(private)))).To(answer(200))
+		g.Expect(c.Apply(Strategy(private))).To(Answer(400, "hosted outside this cluster"))
+		g.Expect(c.Apply(Scheme("rh-api", AdminRange))).To(Answer(400, "hosted outside this cluster"))
+		g.Expect(c.Apply(Strategy("", DefaultRouter(private)))).To(Answer(200))
 	})
 }

@@ -18,7 +18,7 @@ func callsOf(g *WithT, c *Cluster, write func() Reply) []sim.Call {
 	Sleep(time.Minute)
 	c.Cloud.Calls().Reset()
 	c.Cloud.Calls().SetLatency(100 * time.Millisecond)
-	g.Expect(write()).To(answer(200))
+	g.Expect(write()).To(Answer(200))
 	return c.Cloud.Calls().Log()
 }
 

@@ -31,22 +31,13 @@ func adminIsRight(c *Cluster) bool {
 	return c.Reaches(Bastion, "rh-api") && !c.Reaches(Internet, "rh-api")
 }
 
-func isExposed(c *Cluster, backend string) bool {
-	for _, verdict := range c.Cloud.Exposed(Internet) {
-		if verdict.Backend == backend {
-			return true
-		}
-	}
-	return false
-}
-
 var drifts = map[string]drift{
 	"the public balancer is deleted": {
 		api: public, endpoint: "api", mended: apiIsOpen, takes: 6 * time.Minute,
 		cause: func(c *Cluster) error { return account(c).Console().DeleteBalancer(publicBalancer) },
 	},
 	"the public balancer is recreated": {
-		api: private, endpoint: "api", mended: func(c *Cluster) bool { return !isExposed(c, sim.APIBackend) },
+		api: private, endpoint: "api", mended: func(c *Cluster) bool { return !c.IsExposed(sim.APIBackend) },
 		cause: func(c *Cluster) error { return account(c).Console().RecreateExternal(true) },
 	},
 	"the API's record is changed": {
@@ -77,7 +68,7 @@ var drifts = map[string]drift{
 		cause: func(c *Cluster) error { return c.World.Cluster.Delete(c.T.Context(), adminService(c, "rh-api")) },
 	},
 	"the router is made public": {
-		api: private, endpoint: "ingress/default", mended: func(c *Cluster) bool { return !isExposed(c, "openshift-ingress/router-default") },
+		api: private, endpoint: "ingress/default", mended: func(c *Cluster) bool { return !c.IsExposed("openshift-ingress/router-default") },
 		cause: func(c *Cluster) error {
 			router, err := cluster.Find[operatorv1.IngressController](c.T.Context(), c.World.Cluster, openshift.OperatorNamespace, "default")
 			if err != nil {
@@ -141,10 +132,10 @@ func TestAFailedWriteDoesNotOpenWhatAPausedObjectLeftClosed(t *testing.T) {
 		c.Publish(Annotated(Strategy(public), v1alpha1.AnnotationPaused, "true"))
 		g.Expect(account(c).Console().DeleteBalancer(publicBalancer)).To(Succeed())
 		inject(c, "ChangeResourceRecordSets", sim.Deny)
-		g.Expect(c.Apply(Annotated(Strategy(private), v1alpha1.AnnotationPaused, "true"))).To(answer(502))
+		g.Expect(c.Apply(Annotated(Strategy(private), v1alpha1.AnnotationPaused, "true"))).To(Answer(502))
 		c.Cloud.Calls().ClearRules()
 		Sleep(10 * time.Minute)
-		g.Expect(isExposed(c, sim.APIBackend)).To(BeFalse())
+		g.Expect(c.IsExposed(sim.APIBackend)).To(BeFalse())
 	})
 }
 
@@ -156,7 +147,7 @@ func TestRepairBacksOffAndStarvesNoWriter(t *testing.T) {
 				g.Expect(account(c).Console().RecreateExternal(true)).To(Succeed())
 				inject(c, "DeleteLoadBalancer", fault)
 				for i := range 200 {
-					g.Expect(c.Apply(Annotated(Strategy(private), "round", string(rune('a'+i%2))))).To(answer(200))
+					g.Expect(c.Apply(Annotated(Strategy(private), "round", string(rune('a'+i%2))))).To(Answer(200))
 					Sleep(3 * time.Second)
 				}
 				g.Expect(condition(c, Strategy(private), v1alpha1.ConditionDegraded).Message).To(ContainSubstring("DeleteLoadBalancer"))
@@ -166,7 +157,7 @@ func TestRepairBacksOffAndStarvesNoWriter(t *testing.T) {
 				g.Expect(len(c.Cloud.Calls().Writes())).To(BeNumerically("<=", 25), "at most two attempts in each resync")
 				c.Cloud.Calls().ClearRules()
 				Sleep(Resync + 15*time.Second)
-				g.Expect(isExposed(c, sim.APIBackend)).To(BeFalse())
+				g.Expect(c.IsExposed(sim.APIBackend)).To(BeFalse())
 			})
 		})
 	}
@@ -183,10 +174,10 @@ func TestARepairThatWouldOpenTheAPICanBeCalledOff(t *testing.T) {
 				inject(c, "CreateLoadBalancer", sim.Deny)
 				g.Expect(account(c).Console().DeleteBalancer(publicBalancer)).To(Succeed())
 				Sleep(2 * Resync)
-				g.Expect(callOff(c)).To(answer(200))
+				g.Expect(callOff(c)).To(Answer(200))
 				c.Cloud.Calls().ClearRules()
 				Sleep(10 * time.Minute)
-				g.Expect(isExposed(c, sim.APIBackend)).To(BeFalse())
+				g.Expect(c.IsExposed(sim.APIBackend)).To(BeFalse())
 			})
 		})
 	}

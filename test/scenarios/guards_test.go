@@ -37,8 +37,8 @@ func held[T v1alpha1.Object](object T) T {
 func TestAResponderClosesAndCannotOpen(t *testing.T) {
 	scenario(t, delegated, func(g *WithT, c *Cluster) {
 		c.Publish(withAccess(Scheme("rh-api", AdminRange), internetRange, time.Hour))
-		g.Expect(c.Apply(Strategy(public, DefaultRouter(public)), responder)).To(answer(200), "stating what is public already widens nothing")
-		g.Expect(c.Apply(Strategy(private, DefaultRouter(private)), responder)).To(answer(200))
+		g.Expect(c.Apply(Strategy(public, DefaultRouter(public)), responder)).To(Answer(200), "stating what is public already widens nothing")
+		g.Expect(c.Apply(Strategy(private, DefaultRouter(private)), responder)).To(Answer(200))
 		c.WaitReady(Strategy(private))
 
 		unmanaged := Strategy(private, DefaultRouter(private))
@@ -57,35 +57,35 @@ func TestAResponderClosesAndCannotOpen(t *testing.T) {
 			"203.0.113.0/24 for longer":               withAccess(Scheme("rh-api", AdminRange), internetRange, 2*time.Hour),
 			"203.0.113.0/25 for longer":               Scheme("rh-api", AdminRange, "203.0.113.0/25"),
 		} {
-			g.Expect(c.Apply(object, responder)).To(answer(403, says, `"expose"`))
-			g.Expect(c.Apply(object, responder, DryRun)).To(answer(403, says))
+			g.Expect(c.Apply(object, responder)).To(Answer(403, says, `"expose"`))
+			g.Expect(c.Apply(object, responder, DryRun)).To(Answer(403, says))
 		}
-		g.Expect(c.Delete(Strategy(private), responder)).To(answer(403, "no longer be managed"))
+		g.Expect(c.Delete(Strategy(private), responder)).To(Answer(403, "no longer be managed"))
 		g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
-		g.Expect(c.Apply(Scheme("rh-api", "192.0.2.0/25"), responder)).To(answer(200))
+		g.Expect(c.Apply(Scheme("rh-api", "192.0.2.0/25"), responder)).To(Answer(200))
 
-		g.Expect(c.Delete(Strategy(private))).To(answer(200))
-		g.Expect(c.Apply(Strategy(public), responder)).To(answer(403, "it would become public"))
-		g.Expect(c.Apply(held(Strategy(public)), responder)).To(answer(403, "it would become public"))
+		g.Expect(c.Delete(Strategy(private))).To(Answer(200))
+		g.Expect(c.Apply(Strategy(public), responder)).To(Answer(403, "it would become public"))
+		g.Expect(c.Apply(held(Strategy(public)), responder)).To(Answer(403, "it would become public"))
 	})
 }
 
 func TestAHoldBeatsEveryone(t *testing.T) {
 	scenario(t, delegated, func(g *WithT, c *Cluster) {
 		c.Publish(Strategy(public))
-		g.Expect(c.Apply(held(Strategy(private)), responder)).To(answer(200))
+		g.Expect(c.Apply(held(Strategy(private)), responder)).To(Answer(200))
 		g.Expect(apiIsOpen(c)).To(BeFalse())
 
-		refusal := answer(403, `"incident 42"`, "set by sre at "+stored(c, Strategy(private)).Observed().Hold.Since.UTC().Format(time.RFC3339))
+		refusal := Answer(403, `"incident 42"`, "set by sre at "+stored(c, Strategy(private)).Observed().Hold.Since.UTC().Format(time.RFC3339))
 		g.Expect(c.Apply(held(Strategy(public)))).To(refusal)
 		g.Expect(c.Apply(Strategy(public))).To(refusal)
 		g.Expect(c.Apply(held(Strategy("")))).To(refusal)
 		g.Expect(c.Delete(Strategy(private))).To(refusal)
-		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), responder)).To(answer(200))
+		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), responder)).To(Answer(200))
 
-		g.Expect(c.Apply(Strategy(private, DefaultRouter(private)), responder)).To(answer(403, "the hold would be lifted"))
+		g.Expect(c.Apply(Strategy(private, DefaultRouter(private)), responder)).To(Answer(403, "the hold would be lifted"))
 		g.Expect(c.Apply(Strategy(private, DefaultRouter(private))).Object.Observed().Hold).To(BeNil())
-		g.Expect(c.Apply(Strategy(public))).To(answer(200))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(200))
 	})
 }
 
@@ -95,8 +95,8 @@ func TestAnEmergencyCloseIsNotStoppedByTheRestOfTheCloud(t *testing.T) {
 			scenario(t, Options{}, func(g *WithT, c *Cluster) {
 				c.Publish(Strategy(public, DefaultRouter(public)))
 				inject(c, "route53:*", fault)
-				g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))))).To(answer(200, "it is closed", "repair will keep trying"))
-				g.Expect([]bool{isExposed(c, sim.APIBackend), isExposed(c, "openshift-ingress/router-default")}).To(HaveEach(BeFalse()))
+				g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))))).To(Answer(200, "it is closed", "repair will keep trying"))
+				g.Expect([]bool{c.IsExposed(sim.APIBackend), c.IsExposed("openshift-ingress/router-default")}).To(HaveEach(BeFalse()))
 				g.Expect(condition(c, Strategy(private), v1alpha1.ConditionDegraded).Status).To(BeEquivalentTo("True"))
 
 				c.Cloud.Calls().ClearRules()
@@ -111,15 +111,15 @@ func TestTheLastWayInIsKept(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		c.Publish(Scheme("rh-api", AdminRange))
 		c.Publish(Strategy(private))
-		g.Expect(c.Apply(Scheme("rh-api"))).To(answer(403, "lock everyone out", "allow-lockout=1"))
-		g.Expect(c.Delete(Scheme("rh-api"))).To(answer(403, "lock everyone out"))
-		g.Expect(c.Delete(Strategy(private))).To(answer(200))
-		g.Expect(c.Delete(Scheme("rh-api"))).To(answer(403, "lock everyone out"), "the API is still private, though nothing says so")
+		g.Expect(c.Apply(Scheme("rh-api"))).To(Answer(403, "lock everyone out", "allow-lockout=1"))
+		g.Expect(c.Delete(Scheme("rh-api"))).To(Answer(403, "lock everyone out"))
+		g.Expect(c.Delete(Strategy(private))).To(Answer(200))
+		g.Expect(c.Delete(Scheme("rh-api"))).To(Answer(403, "lock everyone out"), "the API is still private, though nothing says so")
 
 		c.Publish(Annotated(Scheme("rh-api", AdminRange, internetRange), v1alpha1.AnnotationAllowLockout, "1"))
-		g.Expect(c.Apply(Annotated(Scheme("rh-api"), v1alpha1.AnnotationAllowLockout, "1"))).To(answer(403, "allow-lockout=2"))
+		g.Expect(c.Apply(Annotated(Scheme("rh-api"), v1alpha1.AnnotationAllowLockout, "1"))).To(Answer(403, "allow-lockout=2"))
 		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeTrue())
-		g.Expect(c.Apply(Annotated(Scheme("rh-api"), v1alpha1.AnnotationAllowLockout, "2"))).To(answer(200, "may lock everyone out"))
+		g.Expect(c.Apply(Annotated(Scheme("rh-api"), v1alpha1.AnnotationAllowLockout, "2"))).To(Answer(200, "may lock everyone out"))
 		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeFalse())
 	})
 }
@@ -129,21 +129,21 @@ func TestGoingPrivateNeedsAWorkingAdminEndpoint(t *testing.T) {
 		c.Publish(Annotated(Scheme("rh-api", AdminRange), v1alpha1.AnnotationPaused, "true"))
 		c.Publish(Strategy(public))
 		g.Expect(account(c).Console().DeleteBalancer("openshift-kube-apiserver/rh-api")).To(Succeed())
-		g.Expect(c.Apply(Strategy(private))).To(answer(403, "the admin endpoint is not working"), "though its status does not know yet")
+		g.Expect(c.Apply(Strategy(private))).To(Answer(403, "the admin endpoint is not working"), "though its status does not know yet")
 		g.Expect(apiIsOpen(c)).To(BeTrue())
 
 		Sleep(Resync)
-		g.Expect(c.Apply(held(Strategy(private)))).To(answer(200, "may lock everyone out"))
+		g.Expect(c.Apply(held(Strategy(private)))).To(Answer(200, "may lock everyone out"))
 		g.Expect(apiIsOpen(c)).To(BeFalse())
 	})
 }
 
 func TestRequiredRangesStayOnTheAllowList(t *testing.T) {
 	scenario(t, Options{RequiredCIDRs: []string{"192.0.2.10"}}, func(g *WithT, c *Cluster) {
-		g.Expect(c.Apply(Scheme("rh-api", internetRange))).To(answer(403, "must keep 192.0.2.10/32"))
+		g.Expect(c.Apply(Scheme("rh-api", internetRange))).To(Answer(403, "must keep 192.0.2.10/32"))
 		c.Publish(Scheme("rh-api", AdminRange))
-		g.Expect(c.Apply(withAccess(Scheme("rh-api", internetRange), AdminRange, time.Hour))).To(answer(403, "must keep 192.0.2.10/32"))
-		g.Expect(c.Apply(Scheme("rh-api", "192.0.2.8/29"))).To(answer(200))
+		g.Expect(c.Apply(withAccess(Scheme("rh-api", internetRange), AdminRange, time.Hour))).To(Answer(403, "must keep 192.0.2.10/32"))
+		g.Expect(c.Apply(Scheme("rh-api", "192.0.2.8/29"))).To(Answer(200))
 	})
 }
 
@@ -171,16 +171,16 @@ func TestHistoryTellsWhoDidWhatAndStaysBounded(t *testing.T) {
 		g.Expect(history()).To(ContainElement(entry("", publish.ActionRepair, v1alpha1.OutcomeDone, "point api."+Domain)))
 
 		for i := range 2 * publish.MaxHistory {
-			g.Expect(c.Apply(Strategy(public, v1alpha1.ApplicationIngress{DNSName: fmt.Sprintf("*.apps%d", i)}), responder)).To(answer(403))
+			g.Expect(c.Apply(Strategy(public, v1alpha1.ApplicationIngress{DNSName: fmt.Sprintf("*.apps%d", i)}), responder)).To(Answer(403))
 		}
-		g.Expect(c.Delete(Strategy(public))).To(answer(200))
+		g.Expect(c.Delete(Strategy(public))).To(Answer(200))
 		g.Expect(history()).To(And(HaveLen(publish.MaxHistory), ContainElement(opened)), "refusals push out no change, and a delete erases nothing")
 	})
 }
 
 func TestAnOverrideCannotBeBornWithTheObject(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
-		g.Expect(c.Apply(Annotated(Scheme("rh-api", AdminRange), v1alpha1.AnnotationAllowLockout, "1"))).To(answer(403, "would leave a new one unguarded"))
+		g.Expect(c.Apply(Annotated(Scheme("rh-api", AdminRange), v1alpha1.AnnotationAllowLockout, "1"))).To(Answer(403, "would leave a new one unguarded"))
 	})
 }
 
@@ -197,7 +197,7 @@ func TestAnAllowListIsAProtectionToo(t *testing.T) {
 		router := DefaultRouter(public)
 		router.AllowedCIDRBlocks = []string{AdminRange}
 		c.Publish(Strategy("", router))
-		g.Expect(c.Delete(Strategy(""), responder)).To(answer(403, "its allow-list would no longer be managed"))
+		g.Expect(c.Delete(Strategy(""), responder)).To(Answer(403, "its allow-list would no longer be managed"))
 	})
 }
 
@@ -207,7 +207,7 @@ func TestAnInternalAdminEndpointIsNoWayIn(t *testing.T) {
 		service := adminService(c, "rh-api")
 		service.Annotations["service.beta.kubernetes.io/aws-load-balancer-internal"] = "true"
 		g.Expect(c.World.Cluster.Update(c.T.Context(), service)).To(Succeed())
-		g.Expect(c.Apply(Strategy(private))).To(answer(403, "not working"))
+		g.Expect(c.Apply(Strategy(private))).To(Answer(403, "not working"))
 	})
 }
 
@@ -216,13 +216,13 @@ func TestAnEmergencyThatCannotCloseSaysThatTheAPIIsOpen(t *testing.T) {
 		inject(c, "DescribeTargetGroups", sim.Deny)
 		inject(c, "DeleteLoadBalancer", sim.Deny)
 		reply := c.Apply(held(Strategy(private)))
-		g.Expect(reply).To(answer(200, "DeleteLoadBalancer", "repair will keep trying"))
+		g.Expect(reply).To(Answer(200, "DeleteLoadBalancer", "repair will keep trying"))
 		g.Expect(reply.Object.Observed().Endpoints).To(ConsistOf(HaveField("Scope", public)))
 	})
 }
 
 func TestAnEmergencyPlanClosesTheAPIFirst(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
-		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), DryRun)).To(answer(200, "step 1: delete the public load balancer"))
+		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), DryRun)).To(Answer(200, "step 1: delete the public load balancer"))
 	})
 }

@@ -4,14 +4,10 @@ package scenarios_test
 import (
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gcustom"
-	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,13 +50,6 @@ func inBothLayouts(t *testing.T, test func(*WithT, *Cluster)) {
 	}
 }
 
-// answer matches a Reply with the code, whose error or warnings say all the phrases.
-func answer(code int, phrases ...string) types.GomegaMatcher {
-	return gcustom.MakeMatcher(func(reply Reply) (bool, error) {
-		return reply.Code() == code && !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(reply.Text(), phrase) }), nil
-	}).WithTemplate("The reply was {{.Actual.Code}}: {{.Actual.Text}}\nExpected {{.Data}}", fmt.Sprintf("%d with %q", code, phrases))
-}
-
 func account(c *Cluster) *awssim.Cluster {
 	simulated, _ := c.Cloud.(*awssim.Cluster)
 	return simulated
@@ -86,16 +75,9 @@ func adminService(c *Cluster, name string) *corev1.Service {
 	return service
 }
 
-func masters(c *Cluster) []unstructured.Unstructured {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(machines.MachineKind.GroupVersion().WithKind("MachineList"))
-	NewWithT(c.T).Expect(c.World.Cluster.List(c.T.Context(), list, machines.Masters)).To(Succeed())
-	return list.Items
-}
-
 // controlPlane gives the spec of every master and of their set, by name.
 func controlPlane(c *Cluster) map[string]string {
-	objects := masters(c)
+	objects := c.Masters()
 	set := unstructured.Unstructured{}
 	set.SetGroupVersionKind(machines.SetKind)
 	if c.World.Cluster.Get(c.T.Context(), client.ObjectKey{Namespace: machines.Namespace, Name: "cluster"}, &set) == nil {
