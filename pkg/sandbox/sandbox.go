@@ -50,7 +50,7 @@ type Sandbox struct {
 	serverEnv []string
 	balancer  *balancer
 
-	// running ends with Stop, not with the context that Start was given.
+	// running is the context that Start was given, made endless. Stop ends the work through the cleanups.
 	running    context.Context
 	background sync.WaitGroup
 	cleanups   []func()

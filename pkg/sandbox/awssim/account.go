@@ -9,7 +9,6 @@ package awssim
 import (
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strings"
 	"sync"
 
@@ -104,35 +103,3 @@ func canonicalZone(region string, kind balancerKind) string {
 	}
 	return fmt.Sprintf("ZELB%08X", crc32.ChecksumIEEE([]byte(region)))
 }
-
-// find returns the first match, or nil.
-func find[T any](items []*T, match func(*T) bool) *T {
-	if i := slices.IndexFunc(items, match); i >= 0 {
-		return items[i]
-	}
-	return nil
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func collect[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-func without[T comparable](items []T, unwanted T) []T {
-	return slices.DeleteFunc(items, func(item T) bool { return item == unwanted })
-}
-
-func sorted(items []string) []string { return slices.Sorted(slices.Values(items)) }

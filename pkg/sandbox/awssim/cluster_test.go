@@ -107,6 +107,15 @@ func TestWildcardsAndThePrivateZonesShadow(t *testing.T) {
 	})
 }
 
+func TestAnAbsentTagIsNotAnEmptyOne(t *testing.T) {
+	run(t, awssim.Options{}, func(w *world) {
+		zone := w.cloud.Installation().DNS.PrivateZone.DeepCopy()
+		w.ok(w.cloud.DeleteRecord(*zone, apiHost))
+		zone.Tags["absent"] = ""
+		w.contains(fmt.Sprint(w.cloud.DeleteRecord(*zone, apiHost)), "NoSuchHostedZone")
+	})
+}
+
 func TestServiceBalancersKeepTheirSchemeAndLeakAcrossKinds(t *testing.T) {
 	run(t, awssim.Options{}, func(w *world) {
 		empty, service := w.cloud.Inventory(), router("a1")

@@ -20,7 +20,6 @@ var elbOperations = map[string]operation{
 	"DescribeLoadBalancerAttributes": describeBalancerAttributes,
 	"DescribeLoadBalancers":          describeBalancers,
 	"DescribeTags":                   describeTags,
-	"DescribeTargetGroupAttributes":  describeGroupAttributes,
 	"DescribeTargetGroups":           describeTargetGroups,
 	"DescribeTargetHealth":           describeTargetHealth,
 	"ModifyLoadBalancerAttributes":   modifyBalancerAttributes,

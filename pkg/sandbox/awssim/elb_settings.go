@@ -38,15 +38,6 @@ func (g *targetGroup) attribute(key string) string {
 	return cmp.Or(g.attributes[key], g.defaults()[key])
 }
 
-// merged returns a new map, in which later values win.
-func merged(layers ...map[string]string) map[string]string {
-	all := map[string]string{}
-	for _, layer := range layers {
-		maps.Copy(all, layer)
-	}
-	return all
-}
-
 func attributesResult(defaults, set map[string]string) []node {
 	return []node{pairs("Attributes", "member", "Key", "Value", merged(defaults, set))}
 }
@@ -91,14 +82,6 @@ func modifyBalancerAttributes(r *request) ([]node, *apiError) {
 		return nil, failure
 	}
 	return r.modifyAttributes(balancerDefaults, b.attributes)
-}
-
-func describeGroupAttributes(r *request) ([]node, *apiError) {
-	g, failure := r.group(r.Get("TargetGroupArn"))
-	if failure != nil {
-		return nil, failure
-	}
-	return attributesResult(g.defaults(), g.attributes), nil
 }
 
 func modifyGroupAttributes(r *request) ([]node, *apiError) {

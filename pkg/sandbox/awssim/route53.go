@@ -194,15 +194,3 @@ func listTagsOfZones(r *request) ([]node, *apiError) {
 	}
 	return []node{list("ResourceTagSets", "ResourceTagSet", zones, (*zone).tagFields)}, nil
 }
-
-// lookUpAll fails as a whole if one key is unknown, as AWS's batch reads do.
-func lookUpAll[T any](keys []string, lookUp func(string) (T, *apiError)) ([]T, *apiError) {
-	found := make([]T, len(keys))
-	for i, key := range keys {
-		var failure *apiError
-		if found[i], failure = lookUp(key); failure != nil {
-			return nil, failure
-		}
-	}
-	return found, nil
-}

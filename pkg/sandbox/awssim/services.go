@@ -188,7 +188,7 @@ func (c *Cluster) configuredZone(config configv1.DNSZone) (*zone, error) {
 
 func hasTags(tags, wanted map[string]string) bool {
 	for key, value := range wanted {
-		if tags[key] != value {
+		if actual, tagged := tags[key]; !tagged || actual != value {
 			return false
 		}
 	}

@@ -1,13 +1,14 @@
 package controlplane
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/csv"
 	"encoding/pem"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -52,7 +53,10 @@ func writeSecrets(dir string, users []User) (secrets, error) {
 	if err != nil {
 		return secrets{}, err
 	}
-	tokens, tokenCSV := newTokens(users)
+	tokens, tokenCSV, err := newTokens(users)
+	if err != nil {
+		return secrets{}, err
+	}
 	for name, data := range map[string][]byte{
 		clusterCA: serving.ca, servingCert: serving.cert, servingKey: serving.key,
 		proxyCA: proxy.ca, proxyCert: proxy.cert, proxyKey: proxy.key,
@@ -65,17 +69,20 @@ func writeSecrets(dir string, users []User) (secrets, error) {
 	return secrets{clusterCA: serving.ca, tokens: tokens}, nil
 }
 
-func newTokens(users []User) (tokens map[string]string, csv []byte) {
-	tokens = map[string]string{}
+func newTokens(users []User) (map[string]string, []byte, error) {
+	tokens := map[string]string{}
+	var records [][]string
 	for _, user := range users {
 		tokens[user.Name] = rand.Text()
-		csv = fmt.Appendf(csv, "%s,%s,%s", tokens[user.Name], user.Name, user.Name)
+		record := []string{tokens[user.Name], user.Name, user.Name}
 		if len(user.Groups) > 0 {
-			csv = fmt.Appendf(csv, ",%q", strings.Join(user.Groups, ","))
+			record = append(record, strings.Join(user.Groups, ","))
 		}
-		csv = append(csv, '\n')
+		records = append(records, record)
 	}
-	return tokens, csv
+	var file bytes.Buffer
+	err := csv.NewWriter(&file).WriteAll(records)
+	return tokens, file.Bytes(), err
 }
 
 // identity is a certificate and its key, from a CA that signs nothing else, all in PEM.

@@ -44,6 +44,9 @@ func Run(ctx context.Context, options sandbox.Options) error {
 	if options.Platform == sandbox.NoPlatform || options.Operators.OpenShiftVersion == sandbox.NoOpenShift {
 		return errors.New("the demo needs OpenShift on a cloud: neither the platform nor the version can be none")
 	}
+	if options.Progress == nil {
+		options.Progress = io.Discard
+	}
 	cluster, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return err

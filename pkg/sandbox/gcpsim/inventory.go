@@ -21,7 +21,7 @@ import (
 // Namesakes, such as a leaked balancer, get "#2" and so on. A reserved address shows its IP, which clients may have pinned.
 func (c *Cluster) Inventory() map[string]string {
 	defer c.lock()()
-	found := inventory{sim.Inventory{}}
+	found := sim.Inventory{}
 	for _, rule := range c.rules {
 		found.Add(c.ruleKey(rule), c.ruleSummary(rule))
 	}
@@ -44,8 +44,6 @@ func (c *Cluster) Inventory() map[string]string {
 	}
 	return found.Flatten()
 }
-
-type inventory struct{ sim.Inventory }
 
 func (r ref) label() string {
 	if r.region == "" {
