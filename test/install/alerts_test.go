@@ -3,6 +3,8 @@ package install
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"strings"
@@ -31,12 +33,13 @@ type situation struct {
 }
 
 var (
-	alerting    *prometheus
-	current     atomic.Pointer[situation]
-	unavailable = basemetrics.NewGaugeVec(&basemetrics.GaugeOpts{Name: "aggregator_unavailable_apiservice", Help: "The host's."}, []string{"name"})
+	alerting *prometheus
+	// exporter serves the latest situation, and situations counts them.
+	exporter   atomic.Pointer[http.Handler]
+	situations int
 )
 
-func (s *situation) state() (metrics.State, error) {
+func (s situation) state(context.Context) (metrics.State, error) {
 	var object v1alpha1.PublishingStrategy
 	object.Name = "object"
 	object.Status.Endpoints = []v1alpha1.EndpointStatus{s.endpoint}
@@ -47,31 +50,43 @@ func (s *situation) state() (metrics.State, error) {
 	}, s.readError
 }
 
+// export replaces all metrics at once, so that no scrape mixes two situations. It returns this one's number.
+func (s situation) export() int {
+	situations++
+	number := basemetrics.NewGauge(&basemetrics.GaugeOpts{Name: "situation_scraped", Help: "The test's."})
+	unavailable := basemetrics.NewGaugeVec(&basemetrics.GaugeOpts{Name: "aggregator_unavailable_apiservice", Help: "The host's."}, []string{"name"})
+	registry := basemetrics.NewKubeRegistry()
+	registry.MustRegister(number, unavailable)
+	registry.CustomMustRegister(metrics.NewStateCollector(s.state))
+	number.Set(float64(situations))
+	unavailable.WithLabelValues(s.unavailable).Set(1)
+	exporter.Store(new(basemetrics.HandlerFor(registry, basemetrics.HandlerOpts{})))
+	return situations
+}
+
 // startAlerting comes first in the suite, because Prometheus takes seconds to begin scraping.
 func startAlerting(ctx context.Context) {
-	current.Store(&situation{})
-	registry := basemetrics.NewKubeRegistry()
-	registry.MustRegister(unavailable)
-	registry.CustomMustRegister(metrics.NewStateCollector(func(context.Context) (metrics.State, error) { return current.Load().state() }))
+	situation{}.export()
 	var replicas []string
 	for range 2 {
-		replica := httptest.NewServer(basemetrics.HandlerFor(registry, basemetrics.HandlerOpts{}))
+		replica := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*exporter.Load()).ServeHTTP(w, r) }))
 		DeferCleanup(replica.Close)
 		replicas = append(replicas, replica.Listener.Addr().String())
 	}
-	alerting = startPrometheus(ctx, config{"scrape_interval": "250ms", "static_configs": []config{{"targets": replicas, "labels": config{"namespace": namespace}}}})
+	job := config{"scrape_interval": "250ms", "static_configs": []config{{"targets": replicas, "labels": config{"namespace": namespace}}}}
+	alerting = startPrometheus(ctx, job, config{"record": "situation_evaluated", "expr": "situation_scraped"})
 }
 
+// expectAlerts counts only an answer in which the rules have seen the situation on both replicas.
+// A failed scrape also clears an alert, or raises CloudIngressStateUnknown.
 func expectAlerts(ctx context.Context, s situation, names ...string) {
 	GinkgoHelper()
-	current.Store(&s)
-	unavailable.Reset()
-	unavailable.WithLabelValues(s.unavailable).Set(1)
-	var alerts []OmegaMatcher
+	evaluated := HaveKeyWithValue("__name__", "situation_evaluated")
+	series := []OmegaMatcher{evaluated, evaluated}
 	for _, name := range names {
-		alerts = append(alerts, And(HaveKeyWithValue("alertname", name), HaveKeyWithValue("namespace", namespace)))
+		series = append(series, And(HaveKeyWithValue("alertname", name), HaveKeyWithValue("namespace", namespace)))
 	}
-	Eventually(alerting.query).WithArguments(ctx, "ALERTS").Should(ConsistOf(alerts))
+	Eventually(alerting.query).WithArguments(ctx, fmt.Sprint("ALERTS or situation_evaluated == ", s.export())).Should(ConsistOf(series))
 }
 
 func endpoint(name string, wanted, actual v1alpha1.Listening, state v1alpha1.EndpointState) situation {
@@ -102,9 +117,9 @@ var _ = DescribeTable("an alert is raised once for two replicas, and not by a ne
 	Entry(nil, "CloudIngressStateUnknown", situation{readError: errors.New("the host is down")}, situation{}),
 )
 
-// expectRulesToHaveTheirMetrics names a certificate that is missing, since only an unfinished change is dirty.
 func expectRulesToHaveTheirMetrics(ctx context.Context, scraper *prometheus) {
 	GinkgoHelper()
+	// Only an unfinished change is dirty, and a missing certificate keeps this one unfinished.
 	kubectl.Apply(strings.Replace(framework.Example("private.yaml"), `dnsName: "*.apps"`, `dnsName: "*.apps"`+"\n    certificate: {name: not-there-yet}", 1))
 
 	used := regexp.MustCompile(`[a-z]+(_[a-z]+)+`).FindAllString(string(shippedRules()), -1)

@@ -34,7 +34,9 @@ var _ = Describe("make image", func() {
 		Expect(exec.CommandContext(ctx, entrypoint, "version").Output()).To(HavePrefix("v1.2.3 go"))
 		Expect(settings.User).To(MatchRegexp(`^[1-9]\d*:`))
 		Expect(must(os.Stat(entrypoint)).Mode().Perm()).To(BeEquivalentTo(0o755), "OpenShift runs it as any user")
+		// The server is about 73 MB while the linker can drop unused methods, and about 99 MB once it cannot.
+		Expect(must(os.Stat(entrypoint)).Size()).To(BeNumerically("<", 85_000_000), "a new template or reflect call that finds methods by name undoes -tags=grpcnotrace")
 		Expect(cert.CertsFromFile(filepath.Join(root, "etc/ssl/certs/ca-certificates.crt"))).To(ContainElement(HaveField("Subject.CommonName", "Amazon Root CA 1")))
-		Expect(os.ReadFile(framework.RepoFile("Dockerfile"))).To(HaveSuffix("USER " + settings.User + "\nENTRYPOINT [\"" + settings.Entrypoint[0] + "\"]\n"))
+		Expect(framework.RepoText("Dockerfile")).To(HaveSuffix("USER " + settings.User + "\nENTRYPOINT [\"" + settings.Entrypoint[0] + "\"]\n"))
 	})
 })

@@ -35,14 +35,17 @@ var _ = Describe("the bundle that owns the APIService", Ordered, func() {
 		issueAsOLM(ctx)
 		mounted = mountCertificate(ctx)
 		startTwoReplicas(ctx, mounted.flags...)
+		DeferCleanup(cluster.Reset)
 	})
 
 	It("serves, is scrapable, and accepts its alm-examples", func(ctx context.Context) {
+		expectPublic()
 		expectServing(ctx)
 		expectScrapable(ctx, "openshift-monitoring")
 		kubectl.ApplyReady(`{"apiVersion": "v1", "kind": "List", "items": ` + csv.Annotations["alm-examples"] + "}")
 		Expect(cluster.Reaches(sandbox.AllowListed, sandbox.AdminAPI)).To(BeTrue())
 		Expect(cluster.Reaches(sandbox.Internet, sandbox.API)).To(BeFalse())
+		expectNothingForbidden()
 	})
 
 	It("gives a project's admin no way to write", func(ctx context.Context) {
@@ -81,7 +84,7 @@ var _ = Describe("the self-registering bundle", func() {
 		expectServing(ctx)
 		mounted.expectLeftToItsOwner(ctx, owner.authority)
 
-		asServer := must(client.New(cluster.Host.ConfigWithToken(tokenOf(ctx, namespace, server)), client.Options{Scheme: cluster.Client.Scheme()}))
+		asServer := must(client.New(cluster.Host.ConfigWithToken(cluster.Token(ctx, namespace, server)), client.Options{Scheme: cluster.Client.Scheme()}))
 		other := &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: "v1.example.com"}}
 		Expect(asServer.Create(ctx, other, client.DryRunAll)).To(MatchError(apierrors.IsForbidden, "forbidden"))
 	})

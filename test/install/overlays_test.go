@@ -91,10 +91,12 @@ var _ = Describe("the overlay openshift", Ordered, func() {
 		owner.injectAll(ctx)
 		mounted = mountCertificate(ctx)
 		startTwoReplicas(ctx, mounted.flags...)
+		DeferCleanup(cluster.Reset)
 		scraper = startPrometheus(ctx, monitoredJob(ctx, "openshift-monitoring"))
 	})
 
 	It("serves, and has the rights to make a cluster private", func(ctx context.Context) {
+		expectPublic()
 		expectServing(ctx)
 		kubectl.ApplyReady(framework.Example("admin-endpoint.yaml"))
 		kubectl.ApplyReady(framework.Example("private.yaml"))

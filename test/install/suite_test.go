@@ -99,8 +99,8 @@ func apiService(ctx context.Context) *apiregistrationv1.APIService {
 
 // documented returns the nth block in a language from docs/install.md.
 func documented(language string, n int) string {
-	page := must(os.ReadFile(framework.RepoFile("docs", "install.md")))
-	return regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1)[n][1]
+	page := framework.RepoText("docs", "install.md")
+	return regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1)[n][1]
 }
 
 // documentedOverlay makes the directory that docs/install.md describes, with the nth kustomization on that page.
@@ -138,6 +138,12 @@ func wipe(ctx context.Context) {
 	Expect(cluster.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(namespace))).To(Succeed())
 	Expect(cluster.Client.DeleteAllOf(ctx, &storagev1.StoredObject{})).To(Succeed())
 	Expect(cluster.Client.DeleteAllOf(ctx, &storagev1.Ledger{})).To(Succeed())
+}
+
+// expectPublic keeps a spec that closes the API from passing because it was closed already.
+func expectPublic() {
+	GinkgoHelper()
+	Expect(cluster.Reaches(sandbox.Internet, sandbox.API)).To(BeTrue(), "an earlier spec left the API private")
 }
 
 // expectServing runs the documented check and a write, and finds that the server lacked no right.
