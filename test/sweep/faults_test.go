@@ -2,6 +2,7 @@ package sweep_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,9 +41,11 @@ func (p point) String() string {
 func (p point) onHost() bool  { return p.service == memcluster.Service }
 func (p point) onLease() bool { return strings.HasSuffix(p.operation, "Lease") }
 
+var ownKinds = []string{"Lease", "Ledger", "StoredObject"}
+
 // isBookkeeping is true of the server's own objects.
 func (p point) isBookkeeping() bool {
-	return p.onLease() || strings.HasSuffix(p.operation, "Ledger") || strings.HasSuffix(p.operation, "StoredObject")
+	return slices.ContainsFunc(ownKinds, func(kind string) bool { return strings.HasSuffix(p.operation, kind) })
 }
 
 func (p point) changesWorld() bool { return p.write && !p.isBookkeeping() }
@@ -87,20 +90,23 @@ type fault struct {
 	late bool
 }
 
+// isPlain is true of a fault of that extent with no crash and no late arrival.
+func (f fault) isPlain(e extent) bool { return f.extent == e && f.crash == noCrash && !f.late }
+
 // faultsAt leaves out only what another scenario repeats. A read has no effect, so to lose its reply is to fail
 // it, and a crash around it is a crash after the write before it. The cluster's reads never lag.
 func faultsAt(p point) []fault {
 	faults := []fault{
-		{name: "refused", inject: sim.Refuse}, {name: "always-refused", inject: sim.Refuse, extent: lasting},
-		{name: "throttled", inject: sim.Throttle}, {name: "always-throttled", inject: sim.Throttle, extent: lasting},
-		{name: "hangs", inject: sim.Hang}, {name: "always-hangs", inject: sim.Hang, extent: lasting},
+		{name: "always-refused", inject: sim.Refuse, extent: lasting}, {name: "refused", inject: sim.Refuse},
+		{name: "always-throttled", inject: sim.Throttle, extent: lasting}, {name: "throttled", inject: sim.Throttle},
+		{name: "always-hangs", inject: sim.Hang, extent: lasting}, {name: "hangs", inject: sim.Hang},
 		{name: "outage", inject: sim.Unavailable, extent: outage},
 	}
 	if !p.write {
 		return faults
 	}
 	faults = append(faults,
-		fault{name: "reply-lost", inject: sim.LoseReply}, fault{name: "replies-always-lost", inject: sim.LoseReply, extent: lasting},
+		fault{name: "replies-always-lost", inject: sim.LoseReply, extent: lasting}, fault{name: "reply-lost", inject: sim.LoseReply},
 		fault{name: "crash-before", crash: crashBefore}, fault{name: "crash-after", crash: crashAfter})
 	if p.onHost() {
 		return append(faults, fault{name: "arrives-late", inject: sim.Hang, extent: lasting, late: true})
@@ -139,6 +145,7 @@ type injector struct {
 	// firedAt is zero until the point is reached.
 	firedAt  time.Time
 	spent    bool
+	spread   bool
 	crashing *sim.Call
 }
 
@@ -155,7 +162,10 @@ func (in *injector) begin(next phase) {
 
 // locate counts neither the Lease as a step nor, in repair, any bookkeeping: how often those are written depends on jitter.
 func (in *injector) locate(call sim.Call) point {
-	p := point{phase: in.phase, service: call.Service, operation: call.Operation, resource: balancerName.ReplaceAllString(call.Resource, "balancer"), write: call.Write}
+	p := point{phase: in.phase, service: call.Service, operation: call.Operation, resource: call.Resource, write: call.Write}
+	if !p.onHost() {
+		p.resource = balancerName.ReplaceAllString(p.resource, "balancer")
+	}
 	if counts := p.changesWorld() || p.write && !p.onLease() && p.phase != inRepair; counts && in.lastWrite != p.operation {
 		in.step, in.lastWrite = in.step+1, p.operation
 	}
@@ -184,6 +194,7 @@ func (in *injector) before(call sim.Call) sim.Fault {
 	}
 	active := !in.firedAt.IsZero() && !in.spent && (p.phase != inRepair || time.Since(in.firedAt) < repairOutage)
 	if active && (in.fault.extent == lasting && p.sameCall(in.at) || in.fault.extent == outage && p.onHost() == in.at.onHost()) {
+		in.spread = true
 		return in.fault.inject
 	}
 	return sim.NoFault

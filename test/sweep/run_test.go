@@ -2,6 +2,7 @@ package sweep_test
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -26,7 +27,9 @@ type outcome struct {
 	before, after state
 	calls         []point
 	// fired is false if the run never came to the scenario's point.
-	fired    bool
+	fired bool
+	// spread is true if the fault met a second call.
+	spread   bool
 	reply    Reply
 	findings []finding
 }
@@ -66,7 +69,7 @@ func play(t *testing.T, tr transition, s scenario, clean *outcome) (o outcome) {
 		in.enter(inRepair)
 		recoverFrom(c, in, j, killed)
 		o.after = j.end()
-		o.calls, o.fired, o.findings = in.log, !in.firedAt.IsZero(), j.findings
+		o.calls, o.fired, o.spread, o.findings = in.log, !in.firedAt.IsZero(), in.spread, j.findings
 	})
 	return o
 }
@@ -87,17 +90,22 @@ func watch(c *Cluster, in *injector, j *judge) (stop func()) {
 	// Whatever a stand-in does to the cloud comes with a write to the cluster.
 	ctx, cancel := context.WithCancel(background)
 	go func() {
-		for ctx.Err() == nil {
-			changed := c.World.Cluster.ChangedSince(c.World.Cluster.Version())
-			j.step()
+		j.step()
+		for seen := c.World.Cluster.Version(); ctx.Err() == nil; {
 			select {
-			case <-changed:
+			case <-c.World.Cluster.ChangedSince(seen):
 			case <-ctx.Done():
+			}
+			var kinds []string
+			if kinds, seen = c.World.Cluster.KindsChangedSince(seen); slices.ContainsFunc(kinds, isOthers) {
+				j.step()
 			}
 		}
 	}()
 	return cancel
 }
+
+func isOthers(kind string) bool { return !slices.Contains(ownKinds, kind) }
 
 // send makes the transition's write. The channel is closed after the reply.
 func send(c *Cluster, tr transition) <-chan Reply {

@@ -45,7 +45,7 @@ func tell(t *testing.T, options Options, objects []v1alpha1.Object, events func(
 func inEachLayout(t *testing.T, objects []v1alpha1.Object, events func(story)) {
 	t.Helper()
 	t.Parallel()
-	for name, options := range layouts() {
+	for name, options := range layouts(sim.RealTimings) {
 		t.Run(name, func(t *testing.T) { tell(t, options, objects, events) })
 	}
 }
@@ -200,7 +200,7 @@ func TestPrivateAgainBeforeReadsShowWhatWasMade(t *testing.T) {
 	t.Parallel()
 	for _, operation := range []string{"CreateTargetGroup", "CreateLoadBalancer"} {
 		t.Run(operation, func(t *testing.T) {
-			tell(t, onAWS(sim.ClusterAPI), given(Strategy(private)), func(s story) {
+			tell(t, onAWS(sim.ClusterAPI, sim.RealTimings), given(Strategy(private)), func(s story) {
 				forgetLedger(s.Cluster)
 				s.fail(s.Cloud.Calls(), operation, sim.Lag)
 				s.Expect(s.Apply(Strategy(public))).To(answer(200))

@@ -25,7 +25,7 @@ var storms = flag.Uint64("storms", 5, "how many storms to run in each layout")
 // several faults at once. The world must end as if the stored specs were all that had ever been written.
 func TestStorms(t *testing.T) {
 	t.Parallel()
-	for name, options := range layouts() {
+	for name, options := range layouts(sim.RealTimings) {
 		for n := range *storms {
 			t.Run(fmt.Sprint(name, "-", n), func(t *testing.T) {
 				var stored []v1alpha1.Object

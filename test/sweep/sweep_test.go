@@ -21,28 +21,29 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/machines"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 )
 
-var (
-	all  = flag.Bool("all", false, "run every fault at every call, instead of a seeded choice")
-	seed = flag.Uint64("seed", 1, "picks the faults")
-)
+var seed = flag.Uint64("seed", 1, "picks the storms, and the faults of a -short run")
 
-// tally is what the sweep covered. A scenario is missed if jitter kept its run from making the call.
-var tally struct{ transitions, calls, possible, played, missed atomic.Int64 }
+// tally is what the sweep covered. A scenario is missed if jitter kept each of its runs from making the call.
+var tally struct{ transitions, calls, scenarios, shared, missed atomic.Int64 }
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
 	// Each world is small and short-lived, so the default pace would spend a third of the time on collecting.
 	debug.SetGCPercent(800)
 	code := m.Run()
-	fmt.Printf("swept %d transitions and %d calls: played %d of %d scenarios, and %d of those never came to their call\n",
-		tally.transitions.Load(), tally.calls.Load(), tally.played.Load(), tally.possible.Load(), tally.missed.Load())
+	fmt.Printf("swept %d transitions, %d calls and %d scenarios, of which %d were the same run as another and %d never came to their call\n",
+		tally.transitions.Load(), tally.calls.Load(), tally.scenarios.Load(), tally.shared.Load(), tally.missed.Load())
 	os.Exit(code)
 }
 
 func TestSweep(t *testing.T) {
 	t.Parallel()
+	t.Cleanup(func() {
+		NewWithT(t).Expect(tally.missed.Load()).To(BeNumerically("<=", 10+tally.scenarios.Load()/200), "too many faults were never injected")
+	})
 	for _, tr := range transitions() {
 		t.Run(strings.ReplaceAll(tr.name, "/", ":"), func(t *testing.T) {
 			t.Parallel()
@@ -50,19 +51,39 @@ func TestSweep(t *testing.T) {
 			tally.transitions.Add(1)
 			for _, site := range sitesOf(t, tr, clean) {
 				tally.calls.Add(1)
-				tally.possible.Add(int64(len(faultsAt(site.at))))
-				for _, site.fault = range choose(tr, site) {
-					t.Run(strings.ReplaceAll(site.String(), "/", ":"), func(t *testing.T) {
-						o := play(t, tr, site, clean)
-						if tally.played.Add(1); !o.fired {
-							tally.missed.Add(1)
-						}
-						report(t, o)
-					})
-				}
+				sweep(t, tr, site, clean)
 			}
 		})
 	}
+}
+
+// sweep plays every fault at one call. If a fault on every retry met no retry, that was also the run in which it strikes once.
+func sweep(t *testing.T, tr transition, site scenario, clean *outcome) {
+	t.Helper()
+	struckOnce := map[sim.Fault]bool{}
+	for _, site.fault = range choose(tr, site) {
+		t.Run(strings.ReplaceAll(site.String(), "/", ":"), func(t *testing.T) {
+			tally.scenarios.Add(1)
+			if site.fault.isPlain(once) && struckOnce[site.fault.inject] {
+				tally.shared.Add(1)
+				return
+			}
+			o := playUntilFired(t, tr, site, clean)
+			struckOnce[site.fault.inject] = site.fault.isPlain(lasting) && o.fired && !o.spread
+		})
+	}
+}
+
+func playUntilFired(t *testing.T, tr transition, s scenario, clean *outcome) (o outcome) {
+	t.Helper()
+	for range 5 {
+		o = play(t, tr, s, clean)
+		if report(t, o); o.fired {
+			return o
+		}
+	}
+	tally.missed.Add(1)
+	return o
 }
 
 func report(t *testing.T, o outcome) {
@@ -126,10 +147,10 @@ func distinct(calls []point) []point {
 	})
 }
 
-// choose gives a call the same faults whichever transitions are run.
+// choose gives every fault or, in a short run, one that does not depend on which transitions are run.
 func choose(tr transition, site scenario) []fault {
 	faults := faultsAt(site.at)
-	if *all {
+	if !testing.Short() {
 		return faults
 	}
 	name := fnv.New64a()

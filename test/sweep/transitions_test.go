@@ -1,6 +1,10 @@
 package sweep_test
 
 import (
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/gcpsim"
@@ -34,33 +38,53 @@ type transition struct {
 
 func given(objects ...v1alpha1.Object) []v1alpha1.Object { return objects }
 
-func onAWS(layout sim.Layout) Options { return Options{Cloud: AWS(awssim.Options{Layout: layout})} }
+// brisk has a new balancer serve after one minute, not four. That still outlasts a write and the watch
+// that follows a doubt, and the looks in between are all alike, so it only saves the sweep time.
+var brisk = func() sim.Timings {
+	timings := sim.RealTimings
+	timings.BalancerProvisioning, timings.TargetHealth = 40*time.Second, 20*time.Second
+	return timings
+}()
+
+func onAWS(layout sim.Layout, timings sim.Timings) Options {
+	return Options{Cloud: func() sim.Cloud { return awssim.New(awssim.Options{Layout: layout, Timings: timings}) }}
+}
 
 func onGCP(layout sim.Layout) Options { return Options{Cloud: GCP(gcpsim.Options{Layout: layout})} }
 
-func layouts() map[string]Options {
+func layouts(aws sim.Timings) map[string]Options {
 	return map[string]Options{
-		"aws-terraform": onAWS(sim.Terraform), "aws-cluster-api": onAWS(sim.ClusterAPI),
+		"aws-terraform": onAWS(sim.Terraform, aws), "aws-cluster-api": onAWS(sim.ClusterAPI, aws),
 		"gcp-terraform": onGCP(sim.Terraform), "gcp-cluster-api": onGCP(sim.ClusterAPI),
 	}
 }
 
 func transitions() []transition {
 	var all []transition
-	for name, options := range layouts() {
+	for name, options := range layouts(brisk) {
 		all = append(all, apiTransitions(name, options)...)
 	}
 	all = append(all, transition{
-		name: "aws-cluster-api/public-without-blueprint", options: onAWS(sim.ClusterAPI),
+		name: "aws-cluster-api/public-without-blueprint", options: onAWS(sim.ClusterAPI, brisk),
 		given: given(Strategy(private)), prepare: forgetLedger, write: Strategy(public), opens: outsiders("api"), touches: apiThings,
 	})
 	all = append(all, adminTransitions("aws", Options{})...)
 	all = append(all, adminTransitions("gcp", onGCP(sim.Terraform))...)
-	all = append(all, routerTransitions()...)
+	all = append(all, ingressTransitions("aws", Options{})...)
+	// Only a change of scope takes another path on GCP, where it happens in place.
+	all = append(all, slices.DeleteFunc(ingressTransitions("gcp", onGCP(sim.Terraform)), func(tr transition) bool {
+		return !strings.Contains(tr.name, "private") && !strings.Contains(tr.name, "public")
+	})...)
 	all = append(all, mixedTransitions("gcp", onGCP(sim.Terraform))...)
-	all = append(all, nginxTransitions(operators.NGINXHelm)...)
-	all = append(all, nginxTransitions(operators.NGINXLegacy)...)
-	return append(all, mixedTransitions("aws", Options{})...)
+	return append(all, mixedTransitions("aws", onAWS(sim.Terraform, brisk))...)
+}
+
+func ingressTransitions(cloud string, options Options) []transition {
+	all := slices.Concat(routerTransitions(), nginxTransitions(operators.NGINXHelm), nginxTransitions(operators.NGINXLegacy))
+	for i := range all {
+		all[i].name, all[i].options.Cloud = cloud+"/"+all[i].name, options.Cloud
+	}
+	return all
 }
 
 const apiThings = `-ext$|-aext$|-api$|-apiserver@global$|-public-ip$|/api\.demo|^Machine/|^ControlPlaneMachineSet/`
@@ -134,7 +158,7 @@ func routerTransitions() []transition {
 		{name: "handed-back", given: given(routers(closed)), write: routers()},
 	}
 	for i := range all {
-		if all[i].name = "aws/router-" + all[i].name; all[i].touches == "" {
+		if all[i].name = "router-" + all[i].name; all[i].touches == "" {
 			all[i].touches = defaultThings
 		}
 	}
@@ -150,7 +174,7 @@ func nginxTransitions(flavour string) []transition {
 		{name: "removed", given: on, write: routers(), closes: everyoneToShop},
 	}
 	for i := range all {
-		all[i].name, all[i].touches = "aws/nginx-"+flavour+"-"+all[i].name, "shop"
+		all[i].name, all[i].touches = "nginx-"+flavour+"-"+all[i].name, "shop"
 		all[i].options.Operators.NGINX = flavour
 	}
 	return all

@@ -33,8 +33,10 @@ func (c *Cluster) queryOf(list client.ObjectList, opts []client.ListOption) (q q
 		return q, err
 	}
 	raw := options.AsListOptions()
-	if q.labels, err = labels.Parse(raw.LabelSelector); err != nil {
-		return q, apierrors.NewBadRequest(err.Error())
+	if q.labels = options.LabelSelector; q.labels == nil {
+		if q.labels, err = labels.Parse(raw.LabelSelector); err != nil {
+			return q, apierrors.NewBadRequest(err.Error())
+		}
 	}
 	if q.fields, err = fields.ParseAndTransformSelector(raw.FieldSelector, q.checkField); err != nil {
 		return q, apierrors.NewBadRequest(err.Error())
