@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/generated/clientset/versioned"
 	"github.com/cloud-ingress/apiserver/pkg/certs"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
@@ -48,32 +46,39 @@ func (c *clients) connect(random *rand.Rand) rest.Interface {
 	return versioned.NewForConfigOrDie(config).CloudIngressV1alpha1().RESTClient()
 }
 
-// keepWriting flips the API at random until ctx ends, and reads in between.
+// keepWriting opens and shuts doors at random until ctx ends, and reads in between.
 func (c *clients) keepWriting(ctx context.Context, writer int, random *rand.Rand) {
+	choices := [][]door{{apiDoor}, {routerDoor}, {apiDoor, routerDoor}, {adminDoor}}
 	for counter := 1; ctx.Err() == nil; counter++ {
-		scope := []v1alpha1.Listening{v1alpha1.Internal, v1alpha1.External}[random.IntN(2)]
-		patch := fmt.Sprintf(`{"metadata":{"annotations":{"writer-%d":"%d"}},"spec":{"defaultAPIServerIngress":{"listening":%q}}}`, writer, counter, scope)
-		c.send(ctx, input{writer, counter, scope}, c.connect(random).Patch(types.MergePatchType).Body([]byte(patch)))
-		c.send(ctx, input{}, c.connect(random).Get())
+		in := input{writer: writer, counter: counter, open: map[door]bool{}}
+		for _, d := range choices[random.IntN(len(choices))] {
+			in.resource, in.open[d] = d.resource(), random.IntN(2) == 0
+		}
+		patch := fmt.Sprintf(`{"metadata":{"annotations":{"writer-%d":"%d"}},"spec":%s}`, writer, counter, specOf(in.open))
+		c.send(ctx, in, c.connect(random).Patch(types.MergePatchType).Body([]byte(patch)))
+		c.read(ctx, in.resource, random)
 		time.Sleep(time.Duration(random.IntN(600)) * time.Millisecond)
 	}
 }
 
-func (c *clients) send(ctx context.Context, in input, request *rest.Request) {
-	sent, code, strategy := time.Now(), 0, &v1alpha1.PublishingStrategy{}
+func (c *clients) read(ctx context.Context, resource string, random *rand.Rand) output {
+	return c.send(ctx, input{resource: resource}, c.connect(random).Get())
+}
+
+func (c *clients) send(ctx context.Context, in input, request *rest.Request) output {
+	sent, code := time.Now(), 0
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 40*time.Second)
 	defer cancel()
-	err := request.Namespace(sandbox.Namespace).Resource(v1alpha1.PublishingStrategies).Name("publishingstrategy").MaxRetries(0).Do(ctx).StatusCode(&code).Into(strategy)
+	object, err := request.Namespace(sandbox.Namespace).Resource(in.resource).Name(objectNames[in.resource]).MaxRetries(0).Do(ctx).StatusCode(&code).Get()
 	Expect(code).NotTo(BeElementOf(http.StatusConflict, http.StatusUnprocessableEntity), "Hive would delete the object: %v", err)
+
 	reply := output{outcome: unknown}
 	switch {
 	case err == nil:
-		reply = output{answered, state{scope: strategy.Spec.DefaultAPIServerIngress.Listening}}
-		for writer := range writers {
-			reply.state.counters[writer], _ = strconv.Atoi(strategy.Annotations[fmt.Sprint("writer-", writer)])
-		}
-	case code == http.StatusTooManyRequests, code == http.StatusBadGateway, strings.Contains(strings.ToLower(err.Error()), "nothing has changed"):
+		reply = output{answered, stateOf(object)}
+	case code == http.StatusForbidden, code == http.StatusTooManyRequests, code == http.StatusBadGateway, strings.Contains(strings.ToLower(err.Error()), "nothing has changed"):
 		reply.outcome = refused
 	}
 	c.record(in, sent, reply)
+	return reply
 }

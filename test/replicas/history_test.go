@@ -1,6 +1,7 @@
 package replicas_test
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -9,22 +10,31 @@ import (
 
 	"github.com/anishathalye/porcupine"
 	. "github.com/onsi/gomega"
-
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 )
 
 const writers = 4
 
-// state is the object, as far as the writers touch it. Each keeps a counter of its own in it, so a lost update shows.
+// door is an endpoint that the writers open to the internet and shut.
+type door int
+
+const (
+	apiDoor door = iota
+	routerDoor
+	adminDoor
+	doors
+)
+
+// state is one object, as far as the writers touch it. Each keeps a counter of its own in it, so a lost update shows.
 type state struct {
-	scope    v1alpha1.Listening
+	open     [doors]bool
 	counters [writers]int
 }
 
 // input is a write, or a read if counter is 0.
 type input struct {
+	resource        string
 	writer, counter int
-	scope           v1alpha1.Listening
+	open            map[door]bool
 }
 
 type outcome int
@@ -40,15 +50,27 @@ type output struct {
 	state   state
 }
 
-func model(initial state) porcupine.Model {
+// model starts with every door shut. Objects are independent, so each has a history of its own.
+func model() porcupine.Model {
 	return porcupine.Model{
-		Init: func() any { return initial },
+		Partition: func(all []porcupine.Operation) [][]porcupine.Operation {
+			byObject := map[string][]porcupine.Operation{}
+			for _, operation := range all {
+				request, _ := operation.Input.(input)
+				byObject[request.resource] = append(byObject[request.resource], operation)
+			}
+			return slices.Collect(maps.Values(byObject))
+		},
+		Init: func() any { return state{} },
 		Step: func(before, in, out any) (bool, any) {
 			after, _ := before.(state)
 			request, _ := in.(input)
 			reply, _ := out.(output)
 			if request.counter > 0 {
-				after.scope, after.counters[request.writer] = request.scope, request.counter
+				after.counters[request.writer] = request.counter
+			}
+			for d, open := range request.open {
+				after.open[d] = open
 			}
 			return reply.outcome == unknown || reply.state == after, after
 		},
@@ -87,7 +109,7 @@ func (h *history) accepted() int {
 }
 
 // check first drops the writes of unknown outcome that nobody ever saw: they fit at the end of any order.
-func (h *history) check(initial state) porcupine.CheckResult {
+func (h *history) check() porcupine.CheckResult {
 	seen := map[[2]int]bool{}
 	for _, operation := range h.operations {
 		reply, _ := operation.Output.(output)
@@ -95,28 +117,28 @@ func (h *history) check(initial state) porcupine.CheckResult {
 			seen[[2]int{writer, counter}] = true
 		}
 	}
-	return porcupine.CheckOperationsTimeout(model(initial), slices.DeleteFunc(slices.Clone(h.operations), func(operation porcupine.Operation) bool {
+	return porcupine.CheckOperationsTimeout(model(), slices.DeleteFunc(slices.Clone(h.operations), func(operation porcupine.Operation) bool {
 		request, _ := operation.Input.(input)
 		return operation.Return == math.MaxInt64 && !seen[[2]int{request.writer, request.counter}]
 	}), time.Minute)
 }
 
 func TestTheCheckerCatchesAWrongHistory(t *testing.T) {
-	initial, closed := state{scope: v1alpha1.External}, state{scope: v1alpha1.Internal, counters: [writers]int{1}}
+	initial, opened := state{}, state{open: [doors]bool{routerDoor: true}, counters: [writers]int{1}}
 	for name, test := range map[string]struct {
 		write output
 		read  state
 		want  porcupine.CheckResult
 	}{
-		"a success that is read":     {output{answered, closed}, closed, porcupine.Ok},
-		"a lost reply that landed":   {output{outcome: unknown}, closed, porcupine.Ok},
+		"a success that is read":     {output{answered, opened}, opened, porcupine.Ok},
+		"a lost reply that landed":   {output{outcome: unknown}, opened, porcupine.Ok},
 		"a lost reply that did not":  {output{outcome: unknown}, initial, porcupine.Ok},
-		"a success that is not read": {output{answered, closed}, initial, porcupine.Illegal},
-		"a refusal that is read":     {output{outcome: refused}, closed, porcupine.Illegal},
+		"a success that is not read": {output{answered, opened}, initial, porcupine.Illegal},
+		"a refusal that is read":     {output{outcome: refused}, opened, porcupine.Illegal},
 	} {
 		h := &history{}
-		h.record(input{counter: 1, scope: v1alpha1.Internal}, time.Now(), test.write)
+		h.record(input{counter: 1, open: map[door]bool{routerDoor: true}}, time.Now(), test.write)
 		h.record(input{}, time.Now().Add(time.Nanosecond), output{answered, test.read})
-		NewWithT(t).Expect(h.check(initial)).To(Equal(test.want), name)
+		NewWithT(t).Expect(h.check()).To(Equal(test.want), name)
 	}
 }

@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/machines"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
@@ -33,12 +32,7 @@ var (
 	rounds = flag.Int("rounds", 1, "how many times to do each harm")
 )
 
-func TestReplicas(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(framework.Timeout)
-	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
-	RunSpecs(t, "Two replicas")
-}
+func TestReplicas(t *testing.T) { framework.Run(t, "Two replicas") }
 
 var cluster *framework.Cluster
 
@@ -51,17 +45,17 @@ var _ = AfterEach(func() { cluster.ReportFailure() })
 
 var _ = Describe("Two replicas", Ordered, func() {
 	var installed map[string]string
-	listening := func(scope v1alpha1.Listening) string {
-		return framework.Strategy("publishingstrategy", fmt.Sprintf("{defaultAPIServerIngress: {listening: %s}}", scope))
+	strategy := func(open bool) string {
+		return framework.Strategy("publishingstrategy", specOf(map[door]bool{apiDoor: open, routerDoor: open}))
 	}
 	BeforeAll(func() {
 		installed = cluster.Cloud.Inventory()
-		cluster.As(sandbox.Admin).ApplyReady(listening(v1alpha1.External))
+		cluster.As(sandbox.Admin).ApplyReady(strategy(true))
 	})
 
 	It("finish a write that is in flight at shutdown", func(ctx SpecContext) {
 		cluster.Cloud.Calls().SetLatency(time.Second)
-		applying := cluster.As(sandbox.Admin).With(listening(v1alpha1.Internal)).Start("apply", "-f", "-")
+		applying := cluster.As(sandbox.Admin).With(strategy(false)).Start("apply", "-f", "-")
 		writing := midWrite(ctx)
 		writing.Stop(time.Minute)
 		Expect(writing.ExitCode()).To(BeZero())
@@ -72,6 +66,8 @@ var _ = Describe("Two replicas", Ordered, func() {
 
 	It("keep the history linearizable and the world at the spec, whatever happens to them", func(ctx SpecContext) {
 		cluster.Cloud.Calls().SetLatency(30 * time.Millisecond)
+		admin := cluster.As(sandbox.Admin)
+		admin.ApplyReady(strategy(false) + framework.Example("admin-endpoint.yaml"))
 		clients := newClients(ctx, cluster)
 		writing, stop := context.WithCancel(ctx)
 		var running sync.WaitGroup
@@ -94,16 +90,18 @@ var _ = Describe("Two replicas", Ordered, func() {
 		stop()
 		running.Wait()
 
-		admin := cluster.As(sandbox.Admin)
 		Expect(cluster.WaitAvailable(ctx)).To(Succeed())
-		admin.WaitReady(framework.TheStrategy)
-		clients.send(ctx, input{}, clients.connect(random).Get())
-		Expect(clients.check(state{scope: v1alpha1.Internal})).To(Equal(porcupine.Ok))
+		admin.WaitReady(framework.TheStrategy, framework.TheScheme)
+		for d, endpoint := range endpoints {
+			stored := clients.read(ctx, door(d).resource(), random)
+			Expect(stored.outcome).To(Equal(answered))
+			Eventually(ctx, cluster.Reaches).WithArguments(sandbox.Internet, endpoint).Should(Equal(stored.state.open[d]), endpoint.Name)
+		}
+		Expect(clients.check()).To(Equal(porcupine.Ok))
 		AddReportEntry("writes", fmt.Sprintf("%d accepted, %d refused, %d of unknown outcome", clients.counts[answered], clients.counts[refused], clients.counts[unknown]))
 
-		public := admin.Field(framework.TheStrategy, ".spec.defaultAPIServerIngress.listening") == string(v1alpha1.External)
-		Eventually(ctx, cluster.Reaches).WithArguments(sandbox.Internet, sandbox.API).Should(Equal(public))
-		admin.ApplyReady(listening(v1alpha1.External))
+		admin.ApplyReady(strategy(true))
+		admin.Must("delete", framework.TheScheme)
 		Eventually(ctx, cluster.Cloud.Inventory).Should(BeComparableTo(installed))
 		Expect(cluster.Operators.Rolls()).To(BeZero())
 		set := &unstructured.Unstructured{}
@@ -157,6 +155,6 @@ func midWrite(ctx context.Context) (writing *sandbox.Replica) {
 			}
 		}
 		g.Expect(writing).NotTo(BeNil())
-	}).Should(Succeed())
+	}).WithPolling(20 * time.Millisecond).Should(Succeed())
 	return writing
 }
