@@ -46,15 +46,6 @@ func Removes(key publish.Key, goal publish.Goal) bool {
 	return err == nil && parsed.Intent == router.Removed
 }
 
-// HasAllowList reports whether a goal lets in only listed addresses.
-func HasAllowList(key publish.Key, goal publish.Goal) bool {
-	if key.Family() != ingress.Family {
-		return key.Family() == admin.Family
-	}
-	parsed, err := publish.ParseGoal[router.Goal](goal)
-	return err == nil && len(parsed.Ranges) > 0
-}
-
 // Describe gives an endpoint's goal in a few words.
 func Describe(key publish.Key, goal publish.Goal) string {
 	return families[key.Family()].describe(goal)

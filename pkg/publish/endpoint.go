@@ -64,7 +64,7 @@ type Claim struct {
 	// Yields marks a wish that holds only while no other object claims the
 	// endpoint, and that status does not list: handing a router back.
 	Yields bool
-	// Restricted marks a public endpoint that is there only for an allow-list.
+	// Restricted marks a goal that lets in only listed addresses.
 	Restricted bool
 	// Overdue marks a goal that has changed by the clock, which repair meets even while paused.
 	Overdue bool

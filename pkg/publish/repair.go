@@ -20,8 +20,8 @@ const ActionRepair = "repair"
 // errOvertaken means that a write came between a look and the lock.
 var errOvertaken = errors.New("a write overtook the repair")
 
-// patient is an endpoint that repair looks after.
-type patient struct {
+// subject is an endpoint that repair looks after.
+type subject struct {
 	target
 	// paused endpoints are reported on and not mended.
 	paused bool
@@ -29,13 +29,13 @@ type patient struct {
 	overdue bool
 }
 
-// patients lists every endpoint that is claimed or dirty, with the goal that holds for it.
-func patients(l *ledger, objects []Object) map[Key]patient {
-	all := map[Key]patient{}
+// subjects lists every endpoint that is claimed or dirty, with the goal that holds for it.
+func subjects(l *ledger, objects []Object) map[Key]subject {
+	all := map[Key]subject{}
 	for key, held := range holders(objects) {
 		t := l.target(key, held.object.Owner, held.Goal)
 		t.urgent = held.Overdue || held.object.Held && (held.Scope == v1alpha1.Internal || held.Restricted)
-		all[key] = patient{target: t, paused: held.object.Paused && !held.Overdue, overdue: held.Overdue}
+		all[key] = subject{target: t, paused: held.object.Paused && !held.Overdue, overdue: held.Overdue}
 	}
 	for name, entry := range l.Dirty {
 		key := Key(name)
@@ -46,7 +46,7 @@ func patients(l *ledger, objects []Object) map[Key]patient {
 		t := l.target(key, entry.Owner, Goal(entry.Unclaimed))
 		t.urgent = all[key].urgent && all[key].goal == t.goal
 		t.claimed = claimedBy(objects, entry.Owner, key.Family())
-		all[key] = patient{target: t}
+		all[key] = subject{target: t}
 	}
 	return all
 }
@@ -67,7 +67,7 @@ type pass struct {
 	*Repairer
 	ledger   *ledger
 	snapshot Snapshot
-	patients map[Key]patient
+	subjects map[Key]subject
 	runs     []*run
 }
 
@@ -83,8 +83,8 @@ func (r *Repairer) pass(ctx context.Context) error {
 		return r.locked(ctx, func(*Txn) error { return errOvertaken })
 	}
 	l.follow(snapshot.Objects())
-	p := &pass{Repairer: r, ledger: l, snapshot: snapshot, patients: patients(l, snapshot.Objects())}
-	due := r.schedule.due(p.patients, snapshot.Objects())
+	p := &pass{Repairer: r, ledger: l, snapshot: snapshot, subjects: subjects(l, snapshot.Objects())}
+	due := r.schedule.due(p.subjects, snapshot.Objects())
 	looking, cancel := context.WithTimeout(ctx, r.engine.Budget/2)
 	defer cancel()
 	p.runs = observeAll(looking, snapshot.Families(), due)
@@ -120,11 +120,11 @@ func (p *pass) hasWork() bool {
 
 func (p *pass) needsChange(r *run) bool {
 	step, ok := r.next()
-	return ok && step.kind == change && !p.patients[r.key].paused
+	return ok && step.kind == change && !p.subjects[r.key].paused
 }
 
 func (p *pass) managed() []*run {
-	return slices.DeleteFunc(slices.Clone(p.runs), func(r *run) bool { return p.patients[r.key].paused })
+	return slices.DeleteFunc(slices.Clone(p.runs), func(r *run) bool { return p.subjects[r.key].paused })
 }
 
 // enter notes in a ledger what the looks have found.
@@ -132,12 +132,12 @@ func (p *pass) enter(l *ledger) {
 	for _, r := range p.managed() {
 		if _, unfinished := r.next(); unfinished && !l.isDirty(r.key) {
 			l.aim(r.key, r.owner, r.goal)
-			l.mark(r.key, func(d *storagev1.Dirty) { d.Drift = !p.patients[r.key].overdue })
+			l.mark(r.key, func(d *storagev1.Dirty) { d.Drift = !p.subjects[r.key].overdue })
 		}
 	}
 	l.settle(p.managed())
 	for key, entry := range l.Dirty {
-		if patient, claimed := p.patients[Key(key)]; patient.paused && entry.Drift || !claimed && entry.Unclaimed == "" {
+		if subject, claimed := p.subjects[Key(key)]; subject.paused && entry.Drift || !claimed && entry.Unclaimed == "" {
 			delete(l.Dirty, key)
 		}
 	}
@@ -155,7 +155,7 @@ func (p *pass) mend(t *Txn) error {
 	// One endpoint that keeps failing must not use up the time of the others.
 	slices.SortStableFunc(p.runs, func(a, b *run) int { return cmp.Compare(p.schedule.failures(a.key), p.schedule.failures(b.key)) })
 	for _, r := range p.runs {
-		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && !p.patients[r.key].overdue && p.schedule.noteDrift(r.key, steps) {
+		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && !p.subjects[r.key].overdue && p.schedule.noteDrift(r.key, steps) {
 			t.Observer.Drifted(r.owner, r.key, steps)
 		}
 		if p.needsChange(r) && ctx.Err() == nil {
@@ -184,7 +184,7 @@ func (p *pass) findings() Findings {
 		case r.view == nil && !r.dirty && p.schedule.failures(r.key) == 0:
 			// One failed read says little about an endpoint that was well.
 			delete(found.Results, r.key)
-		case r.err == nil && p.patients[r.key].paused && len(steps) > 0:
+		case r.err == nil && p.subjects[r.key].paused && len(steps) > 0:
 			result.State, result.Message = v1alpha1.EndpointDrifted, "paused; repair would "+strings.Join(steps, ", then ")
 			found.Results[r.key] = result
 		}

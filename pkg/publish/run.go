@@ -11,8 +11,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 )
 
 // maxRepeats stops a step that succeeds yet stays in the plan, as when someone else keeps reverting it.
@@ -26,7 +24,13 @@ type StepError struct {
 	Err  error
 }
 
-func (e *StepError) Error() string { return fmt.Sprintf("%s: could not %s: %v", e.Key, e.Step, e.Err) }
+func (e *StepError) Error() string {
+	if what, waits := strings.CutPrefix(e.Step, waitFor); waits {
+		return fmt.Sprintf("%s: while waiting for %s: %v", e.Key, what, e.Err)
+	}
+	return fmt.Sprintf("%s: could not %s: %v", e.Key, e.Step, e.Err)
+}
+
 func (e *StepError) Unwrap() error { return e.Err }
 
 // Unanswered reports whether a change that failed may have taken effect all the same, or may yet.
@@ -187,48 +191,3 @@ func (r *run) remaining(kinds ...stepKind) []string {
 }
 
 func (r *run) converged() bool { return r.err == nil && len(r.plan.Steps) == 0 }
-
-func (r *run) result() Result {
-	result := Result{Owner: r.owner, State: v1alpha1.EndpointReady}
-	if r.plan.Report.Host != "" {
-		report := r.plan.Report
-		result.Report = &report
-	}
-	if step, ok := r.next(); ok {
-		result.State, result.Message = v1alpha1.EndpointPending, "about to "+step.Says
-		if what, waits := strings.CutPrefix(step.Says, waitFor); waits {
-			result.Message = "waiting for " + what
-		}
-		if step.failure != nil {
-			result.State, result.Message = v1alpha1.EndpointFailed, result.Message+": "+step.failure.Error()
-		}
-	}
-	if r.err != nil {
-		result.State, result.Message = v1alpha1.EndpointFailed, strings.TrimPrefix(r.err.Error(), string(r.key)+": ")
-	}
-	return result
-}
-
-func firstError(runs []*run) error {
-	for _, r := range runs {
-		if r.err != nil {
-			return r.err
-		}
-	}
-	return nil
-}
-
-// sumUp gives the outcome of runs that have ended, and what is left of each.
-func sumUp(runs []*run) (outcome v1alpha1.Outcome, left []string) {
-	outcome = v1alpha1.OutcomeDone
-	for _, r := range runs {
-		if !r.converged() {
-			left = append(left, fmt.Sprintf("%s: %s", r.key, r.result().Message))
-			outcome = v1alpha1.OutcomePending
-		}
-	}
-	if slices.ContainsFunc(runs, func(r *run) bool { return r.result().State == v1alpha1.EndpointFailed }) {
-		outcome = v1alpha1.OutcomeDegraded
-	}
-	return outcome, left
-}

@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"fmt"
-	"maps"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -144,36 +143,6 @@ func (t *Txn) change(ctx context.Context, r *run, step Step) {
 	klog.InfoS("Changed an endpoint", "endpoint", r.key, "object", r.owner, "step", step.Says)
 	r.done = append(r.done, step.Says)
 	r.replan(ctx)
-}
-
-func (l *ledger) keepMemory(runs []*run) {
-	for _, r := range runs {
-		if r.view != nil {
-			l.remember(r.key, r.view.memory())
-		}
-	}
-}
-
-// settle enters the end of the runs in the ledger.
-func (l *ledger) settle(runs []*run) {
-	l.keepMemory(runs)
-	for _, r := range runs {
-		if r.converged() {
-			l.clean(r.key, r.lookedAt)
-		}
-	}
-}
-
-func (l *ledger) findings(runs []*run) Findings {
-	found := Findings{Results: map[Key]Result{}, Dirty: maps.Clone(l.Dirty)}
-	for _, r := range runs {
-		result := r.result()
-		if l.Dirty[string(r.key)].Undoing && !r.converged() {
-			result.State, result.Message = v1alpha1.EndpointFailed, "a failed write is still being undone: "+result.Message
-		}
-		found.Results[r.key] = result
-	}
-	return found
 }
 
 // report writes status. A failure changes no outcome, and repair makes up for it.

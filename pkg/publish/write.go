@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -44,39 +43,8 @@ type Move struct {
 	Urgent bool
 }
 
-// Sighting is an endpoint before the write.
-type Sighting struct {
-	// Met is the goal that the world meets. It is empty if the endpoint could not be observed.
-	Met Goal
-	Result
-}
-
-// Serving reports whether the endpoint was seen to be a way in from the internet.
-func (s Sighting) Serving() bool { return s.Report != nil && s.Report.Serving }
-
 // ErrInDoubt means that a commit may or may not have landed.
 var ErrInDoubt = errors.New("it is not known whether the object was stored")
-
-// Undone is the error of a write that failed after it had begun to change the world.
-type Undone struct {
-	Cause error
-	// Left is what the undo could not finish.
-	Left []string
-	// Unanswered is true if the call that failed may yet take effect.
-	Unanswered bool
-}
-
-func (u *Undone) Error() string {
-	if len(u.Left) > 0 {
-		return fmt.Sprintf("%v. The spec is unchanged, but the undo has not finished and repair will continue it (%s)", u.Cause, strings.Join(u.Left, "; "))
-	}
-	if u.Unanswered {
-		return fmt.Sprintf("%v. The write was undone. That call got no answer: should it take effect late, repair will undo it too", u.Cause)
-	}
-	return fmt.Sprintf("%v. The write was undone, and nothing has changed", u.Cause)
-}
-
-func (u *Undone) Unwrap() error { return u.Cause }
 
 // Refuse enters a write that was refused on sight in the history, and returns the cause.
 func (t *Txn) Refuse(record storagev1.Record, cause error) error {
@@ -114,59 +82,6 @@ func (t *Txn) Apply(w Write) ([]string, error) {
 		return nil, t.undo(w, runs, err)
 	}
 	return t.finish(w, runs), nil
-}
-
-// DryRun observes, checks and returns the plan. It takes no lock and changes nothing.
-func (e *Engine) DryRun(ctx context.Context, snapshot Snapshot, w Write) (plan, warnings []string, found Findings, err error) {
-	ctx, cancel := context.WithTimeout(ctx, e.Budget)
-	defer cancel()
-	l, err := loadLedger(ctx, e.Client)
-	if err != nil {
-		return nil, nil, found, err
-	}
-	runs, err := prepare(ctx, l, snapshot, w)
-	if err != nil {
-		return nil, nil, found, err
-	}
-	// An emergency closes from the last move to the first.
-	urgent := observeAll(ctx, snapshot.Families(), w.targets(l, true))
-	slices.Reverse(urgent)
-	runs = append(urgent, runs...)
-	for _, phase := range []Phase{BeforeCommit, AfterCommit} {
-		for _, r := range runs {
-			plan = append(plan, r.plan.sentences(phase)...)
-		}
-	}
-	return plan, warningsOf(runs, true), l.findings(runs), nil
-}
-
-// prepare observes, plans and checks all that can refuse a write before its first change.
-func prepare(ctx context.Context, l *ledger, snapshot Snapshot, w Write) ([]*run, error) {
-	targets := w.targets(l, false)
-	moves := len(targets)
-	for _, witness := range w.Witnesses {
-		targets = append(targets, l.target(witness.Key, Owner{}, witness.Goal))
-	}
-	observed := observeAll(ctx, snapshot.Families(), targets)
-	runs := observed[:moves:moves]
-	if err := firstError(runs); err != nil {
-		return nil, err
-	}
-	sightings := map[Key]Sighting{}
-	for _, r := range observed {
-		sighting := Sighting{Result: r.result()}
-		if r.view != nil {
-			sighting.Met = r.view.met()
-		}
-		sightings[r.key] = sighting
-	}
-	if err := w.Vet(ctx, sightings); err != nil {
-		return nil, err
-	}
-	for _, r := range runs {
-		r.try(ctx)
-	}
-	return runs, firstError(runs)
 }
 
 func (w Write) targets(l *ledger, urgent bool) []target {
@@ -272,56 +187,4 @@ func (t *Txn) closeNow(w Write) []*run {
 		cancel()
 	}
 	return runs
-}
-
-// undo takes the endpoints that the write touched back to the stored spec.
-func (t *Txn) undo(w Write, tried []*run, cause error) error {
-	t.ledger.follow(t.snapshot.Objects())
-	t.ledger.keepMemory(tried)
-	var targets []target
-	for _, r := range slices.Backward(tried) {
-		entry := t.ledger.Dirty[string(r.key)]
-		switch {
-		case r.touched:
-			t.ledger.mark(r.key, func(d *storagev1.Dirty) { d.Undoing = true })
-			targets = append(targets, t.ledger.target(r.key, entry.Owner, Goal(entry.Unclaimed)))
-		case !r.dirty:
-			delete(t.ledger.Dirty, string(r.key))
-		}
-	}
-	if len(targets) == 0 {
-		t.ledger.Writing = nil
-		return t.Refuse(w.Record, cause)
-	}
-	ctx, cancel := t.within(1)
-	defer cancel()
-	runs := observeAll(ctx, t.snapshot.Families(), targets)
-	for _, r := range runs {
-		t.advance(ctx, r, pace{upTo: AfterCommit, patient: true})
-	}
-	_ = t.report(t.snapshot.Report, t.ledger.findings(runs))
-	t.ledger.settle(runs)
-	t.ledger.Writing = nil
-	_, left := sumUp(runs)
-	undone := &Undone{Cause: cause, Left: left, Unanswered: slices.ContainsFunc(tried, func(r *run) bool { return r.unanswered })}
-	t.record(w.Record, v1alpha1.OutcomeUndone, undone.Error())
-	return undone
-}
-
-// warningsOf tells the client what the planners said and, unless nothing was run, what is left to do.
-func warningsOf(runs []*run, dry bool) []string {
-	var warnings []string
-	for _, r := range runs {
-		warnings = append(warnings, r.warnings...)
-		switch {
-		case r.err != nil && len(r.plan.Steps) > 0 && r.plan.Steps[0].kind == wait:
-			// Only the look has failed. What it waited for is still under way.
-			warnings = append(warnings, fmt.Sprintf("%s is pending: %s; repair will keep trying", r.key, r.result().Message))
-		case r.result().State == v1alpha1.EndpointFailed:
-			warnings = append(warnings, fmt.Sprintf("%s: %s; repair will keep trying", r.key, r.result().Message))
-		case !dry && !r.converged():
-			warnings = append(warnings, fmt.Sprintf("%s is pending: %s", r.key, r.result().Message))
-		}
-	}
-	return warnings
 }

@@ -67,7 +67,7 @@ func (w *Write) lifts() []string {
 		case removed:
 		case claim.Scope == v1alpha1.Internal:
 			reasons = append(reasons, fmt.Sprintf("%s: it is private, and would no longer be managed", claim.Key))
-		case endpoint.HasAllowList(claim.Key, claim.Goal):
+		case claim.Restricted:
 			reasons = append(reasons, fmt.Sprintf("%s: its allow-list would no longer be managed", claim.Key))
 		}
 	}
@@ -75,21 +75,13 @@ func (w *Write) lifts() []string {
 	for _, claim := range w.after.Endpoints {
 		switch paused := v1alpha1.IsPaused(w.New); {
 		case claim.Yields:
-		case paused && !wasPaused && (claim.Scope == v1alpha1.Internal || endpoint.HasAllowList(claim.Key, claim.Goal)):
+		case paused && !wasPaused && (claim.Scope == v1alpha1.Internal || claim.Restricted):
 			reasons = append(reasons, fmt.Sprintf("%s: while paused, it would not be closed again if someone opened it", claim.Key))
 		case wasPaused && !paused && claim.Scope == v1alpha1.External:
 			reasons = append(reasons, fmt.Sprintf("%s: once resumed, it would be opened again if someone has closed it", claim.Key))
 		}
 	}
 	return reasons
-}
-
-// released lists the claims that the write gives up.
-func (w *Write) released() []publish.Claim {
-	return slices.DeleteFunc(slices.Clone(w.before.Endpoints), func(old publish.Claim) bool {
-		updated, kept := w.after.on(old.Key)
-		return old.Yields || kept && !updated.Yields
-	})
 }
 
 func (w *Write) requireExpose(ctx context.Context, reasons []string) error {

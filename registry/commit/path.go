@@ -8,6 +8,7 @@ package commit
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -116,4 +117,12 @@ func (k *kindStore) ownerOf(object v1alpha1.Object) publish.Owner {
 
 func keyOf(owner publish.Owner) string {
 	return backing.Key(owner.Resource, owner.Namespace, owner.Name)
+}
+
+func (c Claims) on(key publish.Key) (publish.Claim, bool) {
+	i := slices.IndexFunc(c.Endpoints, func(claim publish.Claim) bool { return claim.Key == key })
+	if i < 0 {
+		return publish.Claim{}, false
+	}
+	return c.Endpoints[i], true
 }

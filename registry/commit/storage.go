@@ -7,13 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/storage"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
-	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/metrics"
 	"github.com/cloud-ingress/apiserver/registry/backing"
 )
@@ -166,35 +164,4 @@ func (w *Write) publish(ctx context.Context) error {
 		err = w.txn.Refuse(w.record(ctx), err)
 	}
 	return toStatus(err)
-}
-
-// vetDeletion guards a delete that finalizers turn into an update. It cannot be called off later.
-func (w *Write) vetDeletion(ctx context.Context) error {
-	if w.New == nil || !w.isDeletion() || w.Old.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	quiet, _ := beginCall(ctx, new([]string))
-	return w.kind.Publish(quiet, &Write{path: w.path, kind: w.kind, key: w.key, snapshot: w.snapshot, Old: w.Old})
-}
-
-func (w *Write) changesSpec() bool {
-	if w.New == nil {
-		return false
-	}
-	withOldSpec := clone(w.New)
-	w.kind.CopySpec(withOldSpec, w.Old)
-	return !sameContent(withOldSpec, w.New)
-}
-
-// delete only drops the object if its namespace is ending: the lock lives there too, and that end must change no exposure.
-func (w *Write) delete(ctx context.Context, try attempt) error {
-	namespace, err := cluster.Find[corev1.Namespace](ctx, w.path.Client, "", w.Old.GetNamespace())
-	switch {
-	case err != nil:
-		return toStatus(fmt.Errorf("find out whether the namespace is being deleted: %w", err))
-	case namespace == nil || namespace.DeletionTimestamp == nil || w.changesSpec():
-		return w.publishLocked(ctx, try)
-	}
-	w.stored, err = w.store(ctx, w.New, w.Old)
-	return err
 }

@@ -1,14 +1,11 @@
 package commit
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -72,35 +69,4 @@ func (w *Write) commit(ctx context.Context, object v1alpha1.Object) (err error) 
 		}
 	}
 	return fmt.Errorf("the object could not be stored: %w", err)
-}
-
-func clone(object v1alpha1.Object) v1alpha1.Object {
-	if object == nil {
-		return nil
-	}
-	return As[v1alpha1.Object](object.DeepCopyObject())
-}
-
-// sameContent compares two objects as they would be stored.
-func sameContent(a, b v1alpha1.Object) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	a, b = clone(a), clone(b)
-	for _, object := range []v1alpha1.Object{a, b} {
-		object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
-		object.SetResourceVersion("")
-	}
-	return sameJSON(a, b)
-}
-
-// sameJSON tells an empty list from an absent one, which equality.Semantic does not.
-func sameJSON[T any](a, b T) bool { return bytes.Equal(encode(a), encode(b)) }
-
-func encode[T any](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(fmt.Sprintf("an API type cannot be encoded: %v", err))
-	}
-	return data
 }

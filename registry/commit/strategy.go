@@ -2,7 +2,6 @@ package commit
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,15 +22,6 @@ type Base[T v1alpha1.Object, S any] struct {
 	// Check and Advise serve for creates and updates alike.
 	Check  func(context.Context, T) field.ErrorList
 	Advise func(T) []string
-}
-
-// As converts an object of a known kind. A nil object gives nil.
-func As[T v1alpha1.Object](object runtime.Object) T {
-	typed, ok := object.(T)
-	if !ok && object != nil {
-		panic(fmt.Sprintf("the registry for %T was handed a %T", typed, object))
-	}
-	return typed
 }
 
 // NamespaceScoped implements rest.RESTCreateStrategy.

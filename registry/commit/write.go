@@ -3,8 +3,6 @@ package commit
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
-	"github.com/cloud-ingress/apiserver/pkg/endpoint/api"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
@@ -127,68 +124,6 @@ func (w *Write) plan(ctx context.Context, write publish.Write) error {
 	return nil
 }
 
-// weigh compares the goals of the old object and the new, and lists the moves between them.
-func (w *Write) weigh(parting map[publish.Key]publish.Goal) (err error) {
-	if old := w.snapshot.find(w.owner()); old != nil {
-		w.before = old.claims
-	}
-	if w.Old == nil && w.snapshot.count(w.kind) >= MaxObjects {
-		return w.forbid("there are already %d objects of this kind, which is the limit; delete one that claims nothing", MaxObjects)
-	}
-	if w.New != nil {
-		if w.after, err = w.kind.Claims(w.New, w.snapshot.facts, w.snapshot.now); err != nil {
-			return err
-		}
-	}
-	for _, claim := range w.after.Endpoints {
-		old, had := w.before.on(claim.Key)
-		holder, held := publish.Holder(w.snapshot.Objects(), claim.Key)
-		changed := !had || old.Goal != claim.Goal
-		switch taken := held && holder != w.owner(); {
-		case taken && changed && !claim.Yields:
-			return publish.Refusef("%s is already claimed by %s; change it there, or drop it there first", claim.Key, holder)
-		case !taken && (changed || w.setsHold() && claim.Scope == v1alpha1.Internal):
-			w.moves = append(w.moves, publish.Move{Key: claim.Key, Goal: claim.Goal, Parting: had && claim.Yields, Urgent: w.isUrgent(claim, had && !old.Yields)})
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(parting)) {
-		_, kept := w.after.on(key)
-		if holder, _ := publish.Holder(w.snapshot.Objects(), key); !kept && holder == w.owner() {
-			w.moves = append(w.moves, publish.Move{Key: key, Goal: parting[key], Parting: true, Urgent: w.setsHold()})
-		}
-	}
-	// Closing the API is the one step before the commit that takes minutes to undo.
-	if i := slices.IndexFunc(w.moves, func(move publish.Move) bool { return move.Key == api.Family }); i >= 0 {
-		last := w.moves[i]
-		w.moves = append(slices.Delete(w.moves, i, i+1), last)
-	}
-	return nil
-}
-
-// abandoned calls off an opening of the API that the write stops asking for.
-// Otherwise it might succeed days later, with no object to show for it.
-func (w *Write) abandoned() []publish.Key {
-	for _, claim := range w.released() {
-		if status, _ := w.snapshot.find(w.owner()).lastStatus(claim.Key); claim.Key == api.Family && claim.Scope == v1alpha1.External && status.Scope == v1alpha1.Internal {
-			return []publish.Key{claim.Key}
-		}
-	}
-	return nil
-}
-
-// isUrgent reports whether the guards can pass a move of an emergency without seeing the endpoint.
-func (w *Write) isUrgent(claim publish.Claim, wasClaimed bool) bool {
-	return w.setsHold() && (claim.Scope == v1alpha1.Internal || claim.Yields || wasClaimed && !v1alpha1.IsPaused(w.Old))
-}
-
-func (c Claims) on(key publish.Key) (publish.Claim, bool) {
-	i := slices.IndexFunc(c.Endpoints, func(claim publish.Claim) bool { return claim.Key == key })
-	if i < 0 {
-		return publish.Claim{}, false
-	}
-	return c.Endpoints[i], true
-}
-
 func (w *Write) observed(object v1alpha1.Object, found publish.Findings) v1alpha1.Object {
 	if object == nil {
 		return nil
@@ -217,17 +152,6 @@ func (w *Write) owner() publish.Owner {
 		return w.kind.ownerOf(w.New)
 	}
 	return w.kind.ownerOf(w.Old)
-}
-
-func (w *Write) isDeletion() bool {
-	return w.Old != nil && (w.New == nil || w.New.GetDeletionTimestamp() != nil)
-}
-
-func annotation(object v1alpha1.Object, name string) string {
-	if object == nil {
-		return ""
-	}
-	return object.GetAnnotations()[name]
 }
 
 func userName(ctx context.Context) string {

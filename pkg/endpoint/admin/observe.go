@@ -157,7 +157,7 @@ func (v *view) findService(ctx context.Context, name string) (*corev1.Service, e
 // seekBalancer asks the cloud once for each address, and once a second while it knows nothing of it.
 func (v *view) seekBalancer(ctx context.Context) error {
 	address := cluster.Address(v.service)
-	if v.Goal.Absent || v.provider == nil || address == v.sought && (v.balancer != nil || time.Since(v.soughtAt) < time.Second) {
+	if v.Goal.Absent || address == v.sought && (v.balancer != nil || time.Since(v.soughtAt) < time.Second) {
 		return nil
 	}
 	var found *cloud.Target

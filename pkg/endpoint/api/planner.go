@@ -98,7 +98,9 @@ func (v *view) serving() bool {
 }
 
 func (v *view) Plan() (publish.Plan, error) {
-	plan := publish.Plan{Report: publish.Report{Host: v.host, Scope: v.Met().Scope, Address: v.balancers.Internal().Address, Serving: v.serving()}}
+	plan := publish.Plan{Report: publish.Report{Host: v.host, Scope: v.Met().Scope, Address: v.balancers.Internal().Address}}
+	// The record moves only once the balancer serves. With no record to go by, only finished work shows that.
+	plan.Report.Serving = v.serving() && (v.record != nil || !v.Dirty)
 	if v.balancers.Complete() {
 		plan.Report.Address = v.balancers.Public().Address
 	}

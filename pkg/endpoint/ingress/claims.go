@@ -42,7 +42,7 @@ func Claims(ps *v1alpha1.PublishingStrategy, facts cluster.Facts) (claims []publ
 		if err := w.refusal(facts); err != nil {
 			return nil, nil, err
 		}
-		claims = append(claims, publish.Claim{Key: publish.NewKey(Family, w.name), Goal: publish.NewGoal(w.goal), Scope: w.goal.Scope})
+		claims = append(claims, publish.Claim{Key: publish.NewKey(Family, w.name), Goal: publish.NewGoal(w.goal), Scope: w.goal.Scope, Restricted: len(w.goal.Ranges) > 0})
 		warnings = append(warnings, w.warnings(facts)...)
 	}
 	listed := len(ps.Spec.ApplicationIngress)

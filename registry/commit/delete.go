@@ -1,0 +1,45 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+)
+
+// delete only drops the object if its namespace is ending: the lock lives there too, and that end must change no exposure.
+func (w *Write) delete(ctx context.Context, try attempt) error {
+	namespace, err := cluster.Find[corev1.Namespace](ctx, w.path.Client, "", w.Old.GetNamespace())
+	switch {
+	case err != nil:
+		return toStatus(fmt.Errorf("find out whether the namespace is being deleted: %w", err))
+	case namespace == nil || namespace.DeletionTimestamp == nil || w.changesSpec():
+		return w.publishLocked(ctx, try)
+	}
+	w.stored, err = w.store(ctx, w.New, w.Old)
+	return err
+}
+
+func (w *Write) changesSpec() bool {
+	if w.New == nil {
+		return false
+	}
+	withOldSpec := clone(w.New)
+	w.kind.CopySpec(withOldSpec, w.Old)
+	return !sameContent(withOldSpec, w.New)
+}
+
+// vetDeletion guards a delete that finalizers turn into an update. It cannot be called off later.
+func (w *Write) vetDeletion(ctx context.Context) error {
+	if w.New == nil || !w.isDeletion() || w.Old.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	quiet, _ := beginCall(ctx, new([]string))
+	return w.kind.Publish(quiet, &Write{path: w.path, kind: w.kind, key: w.key, snapshot: w.snapshot, Old: w.Old})
+}
+
+func (w *Write) isDeletion() bool {
+	return w.Old != nil && (w.New == nil || w.New.GetDeletionTimestamp() != nil)
+}
