@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
 )
@@ -102,6 +103,21 @@ func TestAnEmergencyCloseIsNotStoppedByTheRestOfTheCloud(t *testing.T) {
 				c.Cloud.Calls().ClearRules()
 				c.WaitReady(Strategy(private))
 				g.Expect(controlPlane(c)).To(HaveEach(Not(ContainSubstring(publicBalancer))))
+			})
+		})
+	}
+}
+
+func TestABalancerThatIsStillBeingMadeIsNoWayIn(t *testing.T) {
+	for name, options := range map[string]awssim.Options{"with a public zone": {}, "with DNS elsewhere": {UserProvisionedDNS: true}} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, Options{Cloud: AWS(options)}, func(g *WithT, c *Cluster) {
+				c.Publish(Scheme("rh-api", AdminRange))
+				c.Publish(Strategy(private))
+				g.Expect(c.Apply(Strategy(public))).To(Answer(200, "api is pending"))
+				g.Expect(c.Delete(Scheme("rh-api"))).To(Answer(403, "lock everyone out"))
+				c.WaitReady(Strategy(public))
+				g.Expect(c.Delete(Scheme("rh-api"))).To(Answer(200))
 			})
 		})
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,14 +47,6 @@ func inEachLayout(t *testing.T, objects []v1alpha1.Object, events func(story)) {
 	for name, options := range layouts(sim.RealTimings) {
 		t.Run(name, func(t *testing.T) { tell(t, options, objects, events) })
 	}
-}
-
-func answer(code int, phrases ...string) types.GomegaMatcher {
-	matchers := []types.GomegaMatcher{WithTransform(Reply.Code, Equal(code))}
-	for _, phrase := range phrases {
-		matchers = append(matchers, WithTransform(Reply.Text, ContainSubstring(phrase)))
-	}
-	return And(matchers...)
 }
 
 func (s story) fail(calls *sim.Calls, operation string, fault sim.Fault) {
@@ -110,7 +101,7 @@ func TestACommitInDoubtArrivesAfterTheUndo(t *testing.T) {
 	tell(t, Options{}, given(Strategy(public)), func(s story) {
 		s.fail(s.HostCalls, "UpdateStoredObject", sim.Hang)
 		s.fail(s.HostCalls, "PatchStoredObject", sim.Unavailable)
-		s.Expect(s.Apply(Strategy(private))).To(answer(504, "Read the object"))
+		s.Expect(s.Apply(Strategy(private))).To(Answer(504, "Read the object"))
 		s.HostCalls.ClearRules()
 		s.endsAsItStarted()
 
@@ -169,7 +160,7 @@ func pauseAfter(s story, operation string, further int) {
 func TestACreateFailsHalfWay(t *testing.T) {
 	tell(t, Options{}, nil, func(s story) {
 		s.Expect(s.Cloud.Calls().AddRule(sim.Rule{Operation: "ChangeResourceRecordSets", Fault: sim.Deny, Skip: 1, Count: 1})).To(Succeed())
-		s.Expect(s.Apply(Scheme("rh-api", AdminRange))).To(answer(502, "grant the permission route53:ChangeResourceRecordSets", "nothing has changed"))
+		s.Expect(s.Apply(Scheme("rh-api", AdminRange))).To(Answer(502, "grant the permission route53:ChangeResourceRecordSets", "nothing has changed"))
 		s.Expect(backingObjects(s.Cluster)).To(BeEmpty())
 		s.Expect(difference(s.start, thingsIn(s.Cluster))).To(BeEmpty())
 
@@ -186,10 +177,10 @@ func TestACreateFailsHalfWay(t *testing.T) {
 func TestPrivateAgainWhileTheBalancerIsBeingMade(t *testing.T) {
 	inEachLayout(t, given(Strategy(private)), func(s story) {
 		for _, pause := range []time.Duration{0, 20 * time.Second, 200 * time.Second} {
-			s.Expect(s.Apply(Strategy(public))).To(answer(200))
+			s.Expect(s.Apply(Strategy(public))).To(Answer(200))
 			Sleep(pause)
 			reply := s.Apply(Strategy(private))
-			s.Expect(reply).To(answer(200))
+			s.Expect(reply).To(Answer(200))
 			s.Expect(s.isPublic() && !says(reply, "waiting for GCP")).To(BeFalse())
 			s.endsAsItStarted()
 		}
@@ -203,8 +194,8 @@ func TestPrivateAgainBeforeReadsShowWhatWasMade(t *testing.T) {
 			tell(t, onAWS(sim.ClusterAPI, sim.RealTimings), given(Strategy(private)), func(s story) {
 				forgetLedger(s.Cluster)
 				s.fail(s.Cloud.Calls(), operation, sim.Lag)
-				s.Expect(s.Apply(Strategy(public))).To(answer(200))
-				s.Expect(s.Apply(Strategy(private))).To(answer(200))
+				s.Expect(s.Apply(Strategy(public))).To(Answer(200))
+				s.Expect(s.Apply(Strategy(private))).To(Answer(200))
 				s.Expect(s.Cloud.Inventory()).NotTo(HaveKey(HaveSuffix("x7k2p-ext")))
 				s.endsAsItStarted()
 			})
@@ -216,8 +207,8 @@ func TestPublicAgainWhileTheBalancerIsGoingAway(t *testing.T) {
 	inEachLayout(t, given(Strategy(public)), func(s story) {
 		// Reads still show the old balancer, and its target group is still tied to it.
 		s.fail(s.Cloud.Calls(), "DeleteLoadBalancer", sim.Lag)
-		s.Expect(s.Apply(Strategy(private))).To(answer(200))
-		s.Expect(s.Apply(Strategy(public))).To(answer(200))
+		s.Expect(s.Apply(Strategy(private))).To(Answer(200))
+		s.Expect(s.Apply(Strategy(public))).To(Answer(200))
 		s.WaitReady(Strategy(public))
 		s.Expect(s.Reaches(Internet, "api")).To(BeTrue())
 		s.endsAsItStarted()
@@ -232,9 +223,9 @@ func TestPrivateIsRestatedAfterAnOpeningHasCrashed(t *testing.T) {
 		s.StartReplica()
 		s.Expect(s.isPublic()).To(BeTrue())
 
-		s.Expect(s.Apply(Strategy(private))).To(answer(200, "api is pending"))
+		s.Expect(s.Apply(Strategy(private))).To(Answer(200, "api is pending"))
 		reply := s.Apply(Strategy(private, open))
-		s.Expect(reply).To(answer(200, "api is pending"))
+		s.Expect(reply).To(Answer(200, "api is pending"))
 		s.Expect(IsReady(reply.Object)).To(BeFalse())
 
 		s.StartRepair()
@@ -292,7 +283,7 @@ func TestTheBudgetRunsOutDuringTheUndo(t *testing.T) {
 		s.fail(s.Cloud.Calls(), "DeleteLoadBalancer", sim.Deny)
 		s.after(s.HostCalls, "PatchMachine", func() { s.fail(s.Cloud.Calls(), "ChangeResourceRecordSets", sim.Throttle) })
 		sent := time.Now()
-		s.Expect(s.Apply(Strategy(private))).To(answer(502, "DeleteLoadBalancer", "the undo has not finished"))
+		s.Expect(s.Apply(Strategy(private))).To(Answer(502, "DeleteLoadBalancer", "the undo has not finished"))
 		s.Expect(time.Since(sent)).To(BeNumerically("<=", Budget), "on the fake clock")
 		s.stores(Strategy(public))
 		Sleep(provisioning)

@@ -29,15 +29,15 @@ func TestTheNamespaceIsDeleted(t *testing.T) {
 
 		// A delete that cannot tell whether the namespace is ending must not guess.
 		s.fail(s.HostCalls, "GetNamespace", sim.Unavailable)
-		s.Expect(s.Delete(rhAPI)).To(answer(503))
+		s.Expect(s.Delete(rhAPI)).To(Answer(503))
 		s.HostCalls.ClearRules()
 
 		// The Lease and the credentials go with the namespace.
 		for _, operation := range []string{"CreateLease", "UpdateLease", "GetSecret"} {
 			s.fail(s.HostCalls, operation, sim.Deny)
 		}
-		s.Expect(s.Delete(rhAPI)).To(answer(200))
-		s.Expect(s.Delete(Strategy(""))).To(answer(200))
+		s.Expect(s.Delete(rhAPI)).To(Answer(200))
+		s.Expect(s.Delete(Strategy(""))).To(Answer(200))
 		s.Expect(backingObjects(s.Cluster)).To(BeEmpty())
 		s.HostCalls.ClearRules()
 		s.endsAsItStarted()
@@ -68,7 +68,7 @@ func TestABackingObjectCannotBeRead(t *testing.T) {
 				s.Expect(listed, err).To(HaveField("Items", ConsistOf(HaveField("Name", other.Name))))
 				s.Expect(s.Apply(rhAPI).Err).To(MatchError(ContainSubstring(spoilt.Name)))
 				s.Expect(s.Delete(rhAPI).Err).To(MatchError(ContainSubstring(spoilt.Name)))
-				s.Expect(s.Apply(Strategy(public))).To(answer(200))
+				s.Expect(s.Apply(Strategy(public))).To(Answer(200))
 				s.Expect(s.Reaches(Bastion, "rh-api")).To(BeTrue())
 				now := backingObjects(s.Cluster)[0]
 				s.Expect(now).To(And(HaveField("Payload", spoilt.Payload), HaveField("Format", spoilt.Format)))
@@ -101,6 +101,6 @@ func TestBackingObjectsAreRestoredFromABackup(t *testing.T) {
 		}
 		s.endsAsItStarted()
 		s.stores(Strategy(public, open))
-		s.Expect(s.Apply(Strategy(private, open))).To(answer(200))
+		s.Expect(s.Apply(Strategy(private, open))).To(Answer(200))
 	})
 }
