@@ -22,7 +22,7 @@ func (s *Server) newRepairElection() (func(context.Context), error) {
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: s.config.Namespace, Name: Name + "-repair"},
+			LeaseMeta:  metav1.ObjectMeta{Namespace: s.config.Namespace, Name: RepairLeaseName},
 			Client:     leases,
 			LockConfig: resourcelock.ResourceLockConfig{Identity: s.identity},
 		},

@@ -32,6 +32,9 @@ import (
 // LockName is the Lease that makes writers take turns.
 const LockName = Name + "-write"
 
+// RepairLeaseName is the Lease of the replica that repairs.
+const RepairLeaseName = Name + "-repair"
+
 // Server is one replica.
 type Server struct {
 	config   *Config

@@ -6,22 +6,23 @@ import (
 	"encoding/json"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
 
 // APIServiceName is the APIService of the public API.
-const APIServiceName = "v1alpha1." + v1alpha1.GroupName
+const APIServiceName = v1alpha1.APIServiceName
 
 const fieldOwner = "cloud-ingress-apiserver"
 
-// labelAutomanaged marks the APIService that the host keeps for cloud-ingress-operator's CRDs.
-const labelAutomanaged = "kube-aggregator.kubernetes.io/automanaged"
+// LabelAutomanaged marks the APIService that the host keeps for cloud-ingress-operator's CRDs.
+// While it is there, the host reverts every edit.
+const LabelAutomanaged = "kube-aggregator.kubernetes.io/automanaged"
 
 // injectorAnnotations each ask another party to set caBundle.
 var injectorAnnotations = []string{
@@ -33,8 +34,11 @@ var injectorAnnotations = []string{
 // Register creates the APIService, for an installer that cannot ship one. It leaves an existing
 // one as it is, and leaves the TLS fields to the certificate's owner, whom the annotations may name.
 func Register(ctx context.Context, c client.Client, opts Options, annotations map[string]string) error {
-	if existing, err := getAPIService(ctx, c); existing != nil || err != nil {
-		return err
+	switch existing, err := cluster.Find[apiregistrationv1.APIService](ctx, c, "", APIServiceName); {
+	case err != nil:
+		return fmt.Errorf("read APIService %s: %w", APIServiceName, err)
+	case existing != nil:
+		return nil
 	}
 	service := newAPIService(opts.withDefaults(), annotations)
 	body, err := json.Marshal(service)
@@ -62,21 +66,9 @@ func newAPIService(opts Options, annotations map[string]string) *apiregistration
 	}
 }
 
-// getAPIService returns nil if there is none.
-func getAPIService(ctx context.Context, c client.Client) (*apiregistrationv1.APIService, error) {
-	service := &apiregistrationv1.APIService{}
-	switch err := c.Get(ctx, client.ObjectKey{Name: APIServiceName}, service); {
-	case apierrors.IsNotFound(err):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("read APIService %s: %w", APIServiceName, err)
-	}
-	return service, nil
-}
-
 // leadsHere reports whether the APIService has been handed to this server.
 func leadsHere(service *apiregistrationv1.APIService, opts Options) bool {
-	if service == nil || metav1.HasLabel(service.ObjectMeta, labelAutomanaged) {
+	if service == nil || metav1.HasLabel(service.ObjectMeta, LabelAutomanaged) {
 		return false
 	}
 	target := service.Spec.Service

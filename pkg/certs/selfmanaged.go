@@ -13,7 +13,10 @@ import (
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
 
 const (
@@ -100,9 +103,9 @@ func (m *SelfManaged) sync(ctx context.Context) error {
 
 func (m *SelfManaged) syncOnce(ctx context.Context) error {
 	// The APIService is read before the Secret, so a bundle from a stale Secret meets a conflict.
-	service, err := getAPIService(ctx, m.client)
+	service, err := cluster.Find[apiregistrationv1.APIService](ctx, m.client, "", APIServiceName)
 	if err != nil {
-		return err
+		return fmt.Errorf("read APIService %s: %w", APIServiceName, err)
 	}
 	m.awaitsMigration = service != nil && service.Spec.Service == nil
 	ring, err := m.syncSecret(ctx)

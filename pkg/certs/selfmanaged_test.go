@@ -126,7 +126,7 @@ func TestALateAPIServiceOrALostBundleIsMended(t *testing.T) {
 
 func TestAnAPIServiceThatIsNotOursIsLeftAlone(t *testing.T) {
 	for name, change := range map[string]func(*apiregistrationv1.APIService){
-		"automanaged":     func(s *apiregistrationv1.APIService) { s.Labels = map[string]string{labelAutomanaged: "true"} },
+		"automanaged":     func(s *apiregistrationv1.APIService) { s.Labels = map[string]string{LabelAutomanaged: "true"} },
 		"local":           func(s *apiregistrationv1.APIService) { s.Spec.Service = nil },
 		"another Service": func(s *apiregistrationv1.APIService) { s.Spec.Service.Name = "other" },
 	} {

@@ -63,7 +63,7 @@ func quietly(ctx context.Context) context.Context { return context.WithValue(ctx
 
 // HandleWarningHeaderWithContext leaves out the plan, which is printed from status.
 func (c *console) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
-	if ctx.Value(quietKey{}) == nil && !strings.HasPrefix(text, "plan, step ") {
+	if ctx.Value(quietKey{}) == nil && !strings.HasPrefix(text, v1alpha1.PlanWarningPrefix) {
 		c.warnf("%s", text)
 	}
 }

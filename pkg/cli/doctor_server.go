@@ -16,9 +16,8 @@ import (
 )
 
 const (
-	serverName     = "cloud-ingress-apiserver"
-	apiServiceName = "v1alpha1." + v1alpha1.GroupName
-	reinstall      = "apply the server's manifests again"
+	serverName = "cloud-ingress-apiserver"
+	reinstall  = "apply the server's manifests again"
 )
 
 // registration is how the cluster reaches the server.
@@ -30,10 +29,10 @@ type registration struct {
 
 func (d *doctor) checkAPIService(ctx context.Context) finding {
 	d.service = apiregistrationv1.ServiceReference{Namespace: d.namespace, Name: serverName}
-	registered, err := fetch[apiregistrationv1.APIService](ctx, d.session, "/apis/apiregistration.k8s.io/v1/apiservices/"+apiServiceName)
+	registered, err := fetch[apiregistrationv1.APIService](ctx, d.session, "/apis/apiregistration.k8s.io/v1/apiservices/"+v1alpha1.APIServiceName)
 	switch {
 	case apierrors.IsNotFound(err):
-		return judged(failed, "there is no APIService %s", apiServiceName).fixf(reinstall)
+		return judged(failed, "there is no APIService %s", v1alpha1.APIServiceName).fixf(reinstall)
 	case err != nil:
 		return unreadable("the APIService", err)
 	case registered.Spec.Service == nil:

@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// While the APIService has this label, the host keeps it for the CRDs and reverts every edit.
-	labelAutomanaged = "kube-aggregator.kubernetes.io/automanaged"
 	// annotationInPlace marks an APIService that was the CRDs', and is therefore missing from the host's OpenAPI.
 	annotationInPlace = v1alpha1.GroupName + "/switched-in-place"
 	// switchSpread is the time that every instance of the host gets to learn of a switch.
@@ -40,7 +38,7 @@ func (j *Job) switched(ctx context.Context) (bool, error) {
 	if err == nil && service == nil {
 		return j.record.Registration != nil, nil
 	}
-	if err != nil || service.Spec.Service == nil || metav1.HasLabel(service.ObjectMeta, labelAutomanaged) {
+	if err != nil || service.Spec.Service == nil || metav1.HasLabel(service.ObjectMeta, certs.LabelAutomanaged) {
 		return false, err
 	}
 	if target := service.Spec.Service; target.Namespace != j.Namespace || !strings.HasPrefix(target.Name, apiserver.Name) {
@@ -57,7 +55,7 @@ func (j *Job) switchToServer(ctx context.Context) error {
 			return cmp.Or(err, errors.New("it does not exist; the host makes it once the old CRDs are served"))
 		}
 		return cluster.Patch(ctx, j.client, service, func(service *apiregistrationv1.APIService) error {
-			delete(service.Labels, labelAutomanaged)
+			delete(service.Labels, certs.LabelAutomanaged)
 			service.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: j.Namespace, Name: apiserver.Name, Port: &j.ServicePort}
 			metav1.SetMetaDataAnnotation(&service.ObjectMeta, annotationInPlace, "true")
 			maps.Copy(service.Annotations, j.APIServiceAnnotations)

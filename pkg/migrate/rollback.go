@@ -92,7 +92,7 @@ func (j *Job) weighDowngrade(ctx context.Context) (risks []string, err error) {
 		for _, loss := range d.losses {
 			j.notice("%s: %s", key, loss)
 		}
-		if leavesRouters := normalize.LeavesRouters(d.object.GetLabels()) && router.Since(j.facts, handBackSince); !leavesRouters {
+		if leavesRouters := normalize.LeavesRouters(d.object.GetLabels()) && router.Since(j.facts, router.HandBackSince); !leavesRouters {
 			for _, name := range unlisted(d.object, marked) {
 				d.risks = append(d.risks, fmt.Sprintf("it does not list the router %s, which the old operator would delete: list every router in one PublishingStrategy, and keep no other", name))
 			}
@@ -104,14 +104,11 @@ func (j *Job) weighDowngrade(ctx context.Context) (risks []string, err error) {
 	return risks, errors.Join(err1, err2)
 }
 
-// handBackSince is the minor release from which the old operator can leave routers to OpenShift.
-const handBackSince = 13
-
 func (j *Job) markedRouters(ctx context.Context) (names []string, err error) {
 	var routers operatorv1.IngressControllerList
 	err = j.client.List(ctx, &routers, client.InNamespace(openshift.OperatorNamespace))
 	for _, ic := range routers.Items {
-		if handedBack := ic.Name == normalize.DefaultRouter && router.Since(j.facts, handBackSince); router.IsOurs(&ic) && !handedBack {
+		if handedBack := ic.Name == normalize.DefaultRouter && router.Since(j.facts, router.HandBackSince); router.IsOurs(&ic) && !handedBack {
 			names = append(names, ic.Name)
 		}
 	}

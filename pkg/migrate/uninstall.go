@@ -163,7 +163,7 @@ func (j *Job) removeInstalled(ctx context.Context) error {
 func (j *Job) removeRuntimeState(ctx context.Context) error {
 	for _, made := range []struct{ apiVersion, kind, name string }{
 		{"v1", "Secret", certs.DefaultSecretName},
-		{"coordination.k8s.io/v1", "Lease", apiserver.Name + "-repair"},
+		{"coordination.k8s.io/v1", "Lease", apiserver.RepairLeaseName},
 		{"coordination.k8s.io/v1", "Lease", apiserver.LockName},
 	} {
 		object := &unstructured.Unstructured{}

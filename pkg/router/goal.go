@@ -62,6 +62,9 @@ type Goal struct {
 // Exists reports whether the goal describes a running router.
 func (g Goal) Exists() bool { return g.Intent == Published || g.Intent == AsFound }
 
+// HandBackSince is the minor release from which OpenShift's routers can be left to their owners.
+const HandBackSince = 13
+
 // Since reports whether the cluster has the behaviour of OpenShift 4.minor.
 // One that is still being installed has no version yet, and is taken to be recent.
 func Since(facts cluster.Facts, minor uint) bool {

@@ -18,7 +18,7 @@ import (
 )
 
 // APIServiceName is the name of the server's APIService.
-const APIServiceName = "v1alpha1." + v1alpha1.GroupName
+const APIServiceName = v1alpha1.APIServiceName
 
 // No pods run here, so the Service leads to the balancer instead. The aggregator still verifies the Service's
 // name in the certificate, but it takes an ExternalName's port from the APIService.

@@ -38,7 +38,7 @@ func toStatus(err error) error {
 	}
 	message := err.Error()
 	if _, undone := errors.AsType[*publish.Undone](err); !undone {
-		message += ". Nothing has changed"
+		message += ". " + v1alpha1.NothingChanged
 	}
 	_, refused := errors.AsType[*publish.Refusal](err)
 	_, failed := errors.AsType[*publish.StepError](err)

@@ -88,7 +88,7 @@ func conditionsOf(object v1alpha1.Object, endpoints []v1alpha1.EndpointStatus, p
 	pending := summary(endpoints, v1alpha1.EndpointPending)
 	trouble := cmp.Or(summary(endpoints, v1alpha1.EndpointFailed), summary(endpoints, v1alpha1.EndpointDrifted))
 	if problem != nil {
-		trouble = verdict{"Invalid", problem.Error()}
+		trouble = verdict{v1alpha1.ReasonInvalid, problem.Error()}
 	}
 	well := verdict{"Published", "the cloud and the cluster report the spec as live"}
 	if len(endpoints) == 0 {

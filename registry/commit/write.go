@@ -114,7 +114,7 @@ func (w *Write) plan(ctx context.Context, write publish.Write) error {
 		return err
 	}
 	for i, sentence := range plan {
-		warn(ctx, fmt.Sprintf("plan, step %d: %s", i+1, sentence))
+		warn(ctx, fmt.Sprintf("%s%d: %s", v1alpha1.PlanWarningPrefix, i+1, sentence))
 	}
 	warn(ctx, warnings...)
 	if w.stored = w.observed(w.New, found); w.stored == nil {

@@ -3,6 +3,9 @@ package v1alpha1
 // DefaultNamespace is where objects live unless the server is told otherwise.
 const DefaultNamespace = "openshift-cloud-ingress-operator"
 
+// APIServiceName is the APIService that registers this version with the cluster.
+const APIServiceName = "v1alpha1." + GroupName
+
 // Annotations that the server acts on.
 const (
 	// AnnotationPaused, set to "true", makes repair report drift without mending it.
@@ -33,4 +36,15 @@ const (
 	ConditionProgressing = "Progressing"
 	// ConditionDegraded is true when an endpoint cannot be brought to the spec, or has drifted while paused.
 	ConditionDegraded = "Degraded"
+)
+
+// ReasonInvalid is the reason of the Degraded condition of a stored object that the server cannot act on at all.
+const ReasonInvalid = "Invalid"
+
+// Words in the server's replies that a client may look for.
+const (
+	// PlanWarningPrefix starts each warning that repeats a step of a dry run's status.plan.
+	PlanWarningPrefix = "plan, step "
+	// NothingChanged is, in either case, in the message of a write that failed and left all as it was.
+	NothingChanged = "Nothing has changed"
 )

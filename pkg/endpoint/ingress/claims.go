@@ -15,12 +15,8 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/router/openshift"
 )
 
-const (
-	// handBackSince is the minor release from which OpenShift's routers can be left to their owners.
-	handBackSince = 13
-	// routerPorts are HTTP and HTTPS.
-	routerPorts = 2
-)
+// routerPorts are HTTP and HTTPS.
+const routerPorts = 2
 
 var (
 	defaultKey = publish.NewKey(Family, normalize.DefaultRouter)
@@ -85,7 +81,7 @@ func Parting(old, updated *v1alpha1.PublishingStrategy, facts cluster.Facts) (ma
 func (w wish) sameRouter(other wish) bool { return w.name == other.name }
 
 func canHandBack(facts cluster.Facts) bool {
-	return facts.OpenShift && router.Since(facts, handBackSince)
+	return facts.OpenShift && router.Since(facts, router.HandBackSince)
 }
 
 func leavesRouters(ps *v1alpha1.PublishingStrategy, facts cluster.Facts) bool {
