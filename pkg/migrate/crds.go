@@ -9,12 +9,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
@@ -82,67 +78,6 @@ func (j *Job) awaitOldAPI(ctx context.Context, k *kind, version string) error {
 	})
 }
 
-// oldObjects are custom resources, in every namespace.
-type oldObjects map[id]*unstructured.Unstructured
-
-func (j *Job) readOld(ctx context.Context, kinds []*kind, version string) (oldObjects, error) {
-	objects := oldObjects{}
-	for _, k := range kinds {
-		list, err := j.oldAPI(k, version).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return nil, fmt.Errorf("list the old %s: %w", k.Names().Resource, err)
-		}
-		for _, object := range list.Items {
-			objects[k.idOf(&object)] = &object
-		}
-	}
-	return objects, nil
-}
-
-// portable returns a copy of an old object without what the host and the old operator have put on it.
-func portable(old *unstructured.Unstructured) *unstructured.Unstructured {
-	object := old.DeepCopy()
-	object.SetAPIVersion(v1alpha1.SchemeGroupVersion.String())
-	object.SetResourceVersion("")
-	delete(object.Object, "status")
-	object.SetFinalizers(slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return name == v1alpha1.LegacyFinalizer }))
-	object.SetManagedFields(slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Subresource != "" || entry.APIVersion != object.GetAPIVersion()
-	}))
-	return object
-}
-
-// decode also says why it leaves an object out.
-func (j *Job) decode(old oldObjects) (objects map[id]v1alpha1.Object, leftOut map[id]string) {
-	objects, leftOut = map[id]v1alpha1.Object{}, map[id]string{}
-	for key, raw := range old {
-		object := j.kindOf(key).New()
-		switch err := runtime.DefaultUnstructuredConverter.FromUnstructured(portable(raw).Object, object); {
-		case err != nil:
-			leftOut[key] = err.Error()
-		case object.GetDeletionTimestamp() != nil:
-			leftOut[key] = beingDeleted
-		default:
-			objects[key] = object
-		}
-	}
-	return objects, leftOut
-}
-
-const beingDeleted = "it is being deleted"
-
-// clearFinalizers lets old objects go. An imported copy keeps every finalizer but the old operator's.
-func (j *Job) clearFinalizers(ctx context.Context, key id, old *unstructured.Unstructured, version string) error {
-	if len(old.GetFinalizers()) == 0 {
-		return nil
-	}
-	return j.act("clear the finalizers of the old "+key.String(), func() error {
-		_, err := j.oldAPI(j.kindOf(key), version).Namespace(old.GetNamespace()).
-			Patch(ctx, old.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-		return client.IgnoreNotFound(err)
-	})
-}
-
 func (j *Job) awaitCRDGone(ctx context.Context, k *kind) error {
 	return j.await(ctx, "the CRD "+k.crdName()+" to go", func(ctx context.Context) error {
 		definition, err := j.findCRD(ctx, k)
@@ -151,4 +86,36 @@ func (j *Job) awaitCRDGone(ctx context.Context, k *kind) error {
 		}
 		return err
 	})
+}
+
+func (j *Job) restoreCRD(ctx context.Context, k *kind) error {
+	live, err1 := j.findCRD(ctx, k)
+	saved, err2 := j.record.crd(k)
+	switch err := errors.Join(err1, err2); {
+	case err != nil:
+		return err
+	case live != nil && live.DeletionTimestamp == nil:
+		return j.openSideDoor(ctx, k, live)
+	}
+	if err := j.awaitCRDGone(ctx, k); err != nil {
+		return err
+	}
+	saved.UID, saved.Spec = "", withSideDoor(saved.Spec)
+	if err := j.act("create the CRD "+saved.Name, func() error { return j.client.Create(ctx, saved) }); err != nil {
+		return err
+	}
+	return j.awaitOldAPI(ctx, k, sideDoor)
+}
+
+func (j *Job) serveCRDs(ctx context.Context) error {
+	for _, k := range j.kinds {
+		live, err := j.findCRD(ctx, k)
+		if err == nil && live != nil {
+			err = j.reshape(ctx, fmt.Sprintf("serve the old %s at %s again", k.Names().Resource, frontDoor), live, withoutSideDoor(live.Spec))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

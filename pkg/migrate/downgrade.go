@@ -2,14 +2,21 @@ package migrate
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	operatorv1 "github.com/openshift/api/operator/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+	"github.com/cloud-ingress/apiserver/pkg/router/openshift"
 )
 
 // downgrade is an object in the words that the old operator understands. That one compares strings exactly,
@@ -121,4 +128,52 @@ func unlisted(object v1alpha1.Object, marked []string) []string {
 	return slices.DeleteFunc(slices.Clone(marked), func(name string) bool {
 		return slices.ContainsFunc(strategy.Spec.ApplicationIngress, func(ingress v1alpha1.ApplicationIngress) bool { return normalize.RouterName(ingress) == name })
 	})
+}
+
+// downgradedObjects returns the server's objects as the old CRDs are to have them.
+func (j *Job) downgradedObjects(ctx context.Context) (map[id]v1alpha1.Object, intents, error) {
+	objects, _, err := j.stored(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for key, object := range objects {
+		objects[key] = downgraded(object, j.facts).object
+	}
+	wanted, err := intentsOf(objects)
+	return objects, wanted, err
+}
+
+// weighDowngrade reports what the objects lose, and returns the ways in which the old operator could change exposure.
+func (j *Job) weighDowngrade(ctx context.Context) (risks []string, err error) {
+	objects, unreadable, err1 := j.stored(ctx)
+	marked, err2 := j.markedRouters(ctx)
+	for _, name := range unreadable {
+		risks = append(risks, name+" cannot be read, and would be left out: use the release that wrote it")
+	}
+	for _, key := range sortedIDs(objects) {
+		d := downgraded(objects[key], j.facts)
+		for _, loss := range d.losses {
+			j.notice("%s: %s", key, loss)
+		}
+		if leavesRouters := normalize.LeavesRouters(d.object.GetLabels()) && router.Since(j.facts, router.HandBackSince); !leavesRouters {
+			for _, name := range unlisted(d.object, marked) {
+				d.risks = append(d.risks, fmt.Sprintf("it does not list the router %s, which the old operator would delete: list every router in one PublishingStrategy, and keep no other", name))
+			}
+		}
+		for _, risk := range d.risks {
+			risks = append(risks, fmt.Sprintf("%s: %s", key, risk))
+		}
+	}
+	return risks, errors.Join(err1, err2)
+}
+
+func (j *Job) markedRouters(ctx context.Context) (names []string, err error) {
+	var routers operatorv1.IngressControllerList
+	err = j.client.List(ctx, &routers, client.InNamespace(openshift.OperatorNamespace))
+	for _, ic := range routers.Items {
+		if handedBack := ic.Name == normalize.DefaultRouter && router.Since(j.facts, router.HandBackSince); router.IsOurs(&ic) && !handedBack {
+			names = append(names, ic.Name)
+		}
+	}
+	return names, err
 }

@@ -151,8 +151,8 @@ func (j *Job) locked(ctx context.Context, work func(context.Context) error) erro
 	return j.lock.While(ctx, work)
 }
 
-// overrule refuses to go on past obstacles, unless forced.
-func (j *Job) overrule(obstacles []string) error {
+// refuseUnlessForced stops at the obstacles, or names those that --force goes past.
+func (j *Job) refuseUnlessForced(obstacles []string) error {
 	if len(obstacles) > 0 && !j.Force {
 		return errors.New("refused; deal with this, or accept it with --force:\n  - " + strings.Join(obstacles, "\n  - "))
 	}

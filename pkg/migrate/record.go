@@ -24,8 +24,8 @@ const stateKey = "state.json"
 // record is what cannot be read from the cluster once a step has changed it. It never says which step is next.
 type record struct {
 	// Replicas and Metrics are the old operator's.
-	Replicas int32  `json:"replicas,omitempty"`
-	Metrics  *route `json:"metrics,omitempty"`
+	Replicas int32          `json:"replicas,omitempty"`
+	Metrics  *metricsTarget `json:"metrics,omitempty"`
 	// Seen is the old objects as last imported, and SetAside says why some were not.
 	Seen     intents       `json:"seen,omitempty"`
 	SetAside map[id]string `json:"setAside,omitempty"`

@@ -37,7 +37,7 @@ func (j *Job) Uninstall(ctx context.Context) error {
 		step{"check the cluster", inOrder(j.checkUninstallRights, j.loadRecord, j.checkNoInstaller, j.withStorage(j.checkFinished))},
 		// While an APIService has no server, no namespace in the cluster finishes deleting.
 		step{"remove the APIService", j.removeAPIService},
-		step{"stop the server", inOrder(j.withStorage(j.pauseAll), j.stopServer, j.letGo)},
+		step{"stop the server", inOrder(j.withStorage(j.pauseAll), j.stopServer, j.releaseOthersObjects)},
 		step{"remove what it was installed with", inOrder(j.removeInstalled, j.removeRuntimeState)},
 		step{"list what is kept", j.reportKept},
 	)
@@ -90,7 +90,7 @@ func (j *Job) checkFinished(ctx context.Context) error {
 			return errors.New("a migration or its rollback is not finished: run `migrate` or `migrate --rollback` to its end first")
 		}
 	}
-	return j.overrule(obstacles)
+	return j.refuseUnlessForced(obstacles)
 }
 
 func (j *Job) removeAPIService(ctx context.Context) error {
