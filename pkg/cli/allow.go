@@ -80,10 +80,6 @@ func (c *allowCommand) run(ctx context.Context, _ []string) error {
 	return (&change{session: c.session, writeFlags: c.writeFlags, edits: []*edit{e}, advise: advise}).run(ctx)
 }
 
-func (i inventory) enabled() []*v1alpha1.APIScheme {
-	return slices.DeleteFunc(slices.Clone(i.schemes), func(scheme *v1alpha1.APIScheme) bool { return !scheme.Spec.ManagementAPIServerIngress.Enabled })
-}
-
 func schemeNames(schemes []*v1alpha1.APIScheme) []string {
 	var names []string
 	for _, scheme := range schemes {

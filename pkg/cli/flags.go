@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 )
 
 // choice is a flag that takes one of a few words.
@@ -43,7 +40,7 @@ func (f *writeFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.VarPF(&choice{&f.dryRun, []string{dryRunOnServer, "none"}}, "dry-run", "", "Show the server's plan, and change nothing").NoOptDefVal = dryRunOnServer
 	flags.BoolVar(&f.wait, "wait", true, "Show progress until the endpoints are Ready")
-	flags.DurationVar(&f.timeout, "timeout", 10*time.Minute, "How long to wait for that, or for a lost connection (30s at most)")
+	flags.DurationVar(&f.timeout, "timeout", 10*time.Minute, "How long to wait for the endpoints to be Ready. A lost connection is retried for as long, up to "+reconnectPatience.String())
 }
 
 func (f *writeFlags) isDryRun() bool { return f.dryRun == dryRunOnServer }
@@ -69,22 +66,4 @@ func (s *session) completeFrom(words func(inventory) []string) cobra.CompletionF
 		}
 		return words(found), cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func refs(objects []v1alpha1.Object) []string {
-	var names []string
-	for _, object := range objects {
-		names = append(names, ref(object))
-	}
-	return names
-}
-
-func (i inventory) routerNames() []string {
-	var names []string
-	for _, strategy := range i.strategies {
-		for _, ingress := range strategy.Spec.ApplicationIngress {
-			names = append(names, normalize.RouterName(ingress))
-		}
-	}
-	return names
 }

@@ -19,9 +19,13 @@ const (
 
 // The names of endpoints in status.
 const (
-	apiEndpoint   = "api"
-	routerPrefix  = "ingress/"
-	adminPrefix   = "admin/"
+	apiEndpoint  = "api"
+	routerPrefix = "ingress/"
+	adminPrefix  = "admin/"
+)
+
+// The kinds, as kubectl takes them before a name.
+const (
 	strategyLabel = "publishingstrategy"
 	schemeLabel   = "apischeme"
 )
@@ -79,4 +83,12 @@ func fetch[T any](ctx context.Context, s *session, path string) (*T, error) {
 	data, _ := result.Raw()
 	object := new(T)
 	return object, json.Unmarshal(data, object)
+}
+
+func refs(objects []v1alpha1.Object) []string {
+	var names []string
+	for _, object := range objects {
+		names = append(names, ref(object))
+	}
+	return names
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,10 +22,6 @@ func newRelease(s *session) *cobra.Command {
 	flags.addTo(command)
 	command.Flags().Lookup("wait").Hidden = true // A release changes no endpoint, so there is nothing to wait for.
 	return command
-}
-
-func (i inventory) held() []v1alpha1.Object {
-	return slices.DeleteFunc(i.objects(), func(object v1alpha1.Object) bool { return v1alpha1.HoldReason(object) == "" })
 }
 
 func (s *session) release(ctx context.Context, flags writeFlags, args []string) error {

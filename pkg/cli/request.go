@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -80,30 +79,6 @@ func isLeftAlone(owner *v1alpha1.PublishingStrategy, router string) bool {
 
 func leftAlone(owner *v1alpha1.PublishingStrategy, router string) string {
 	return fmt.Sprintf("the router %s stays as it is: the label %s=false on %s leaves it to OpenShift, so change its IngressController", router, v1alpha1.LabelLegacyIngressSupport, ref(owner))
-}
-
-// home is the object that claims the API, or else the one that is to: Hive's usual one, so that no claim is ever contested.
-func (i inventory) home() *v1alpha1.PublishingStrategy {
-	home := &v1alpha1.PublishingStrategy{ObjectMeta: metav1.ObjectMeta{Name: usualStrategy}}
-	for _, strategy := range i.strategies {
-		if apiScope(strategy) != "" {
-			return strategy
-		}
-		if strategy.Name == usualStrategy {
-			home = strategy
-		}
-	}
-	return home
-}
-
-// listing returns the object that lists a router, if any, and prefers one that manages it.
-func (i inventory) listing(router string) (owner *v1alpha1.PublishingStrategy) {
-	for _, strategy := range i.strategies {
-		if routerIndex(strategy, router) >= 0 && (owner == nil || isLeftAlone(owner, router)) {
-			owner = strategy
-		}
-	}
-	return owner
 }
 
 func apiScope(strategy *v1alpha1.PublishingStrategy) v1alpha1.Listening {

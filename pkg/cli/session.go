@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes"
@@ -52,46 +50,6 @@ func (s *session) connect() error {
 	}
 	s.kube, err = kubernetes.NewForConfigAndClient(config, s.http)
 	return err
-}
-
-// inventory is every object of both kinds.
-type inventory struct {
-	strategies []*v1alpha1.PublishingStrategy
-	schemes    []*v1alpha1.APIScheme
-}
-
-func (s *session) list(ctx context.Context) (inventory, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	var found inventory
-	strategies, err := s.client.PublishingStrategies(s.namespace).List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return found, fmt.Errorf("this cluster does not serve %s: check the context, or install the server", v1alpha1.SchemeGroupVersion)
-	} else if err != nil {
-		return found, err
-	}
-	for i := range strategies.Items {
-		found.strategies = append(found.strategies, &strategies.Items[i])
-	}
-	schemes, err := s.client.APISchemes(s.namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return found, err
-	}
-	for i := range schemes.Items {
-		found.schemes = append(found.schemes, &schemes.Items[i])
-	}
-	return found, nil
-}
-
-func (i inventory) objects() []v1alpha1.Object {
-	var objects []v1alpha1.Object
-	for _, strategy := range i.strategies {
-		objects = append(objects, strategy)
-	}
-	for _, scheme := range i.schemes {
-		objects = append(objects, scheme)
-	}
-	return objects
 }
 
 // reread returns the stored version of an object.
