@@ -62,6 +62,9 @@ func (c *allowCommand) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
+	if c.knownOnOldCRDs(ctx) {
+		return fmt.Errorf("%s, which drop temporary access, so nothing has changed: edit the APIScheme's allowedCIDRBlocks, and take the range out again yourself", oldOperatorServes)
+	}
 	scheme, err := c.pick(found.enabled())
 	if err != nil {
 		return err

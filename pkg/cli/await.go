@@ -24,6 +24,9 @@ func (s *session) await(ctx context.Context, edits []*edit, timeout time.Duratio
 		}
 		for _, e := range edits {
 			if err := s.refresh(ctx, e, time.Until(deadline)); err != nil {
+				for _, stored := range edits {
+					stored.outOfReach = isCutOff(err) && ctx.Err() == nil
+				}
 				return unconfirmedf("the change is stored and the server carries on, but its progress cannot be read: %w", err)
 			}
 		}
@@ -64,7 +67,7 @@ func (s *session) showProgress(edits []*edit, shown map[string]string) (pending 
 }
 
 func progress(status v1alpha1.EndpointStatus) string {
-	line := fmt.Sprintf("%s: %s, %s", status.Name, exposure(status.Scope), status.State)
+	line := fmt.Sprintf("%s: %s, %s", status.Name, actual(status), status.State)
 	if status.Message != "" {
 		line += ": " + status.Message
 	}

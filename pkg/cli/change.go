@@ -147,10 +147,10 @@ func (c *change) checkPaused(e *edit) error {
 		if status := endpointOf(e.object, endpoint); status.State == v1alpha1.EndpointDrifted {
 			fix := "Resume repair with: " + c.resumeCommand(e.object)
 			if e.scope == v1alpha1.Internal {
-				fix += "\nOr close it in spite of the pause, with a new reason: " + name + " private --hold REASON"
+				fix += "\nOr close it in spite of the pause: " + name + " private --hold REASON"
 			}
 			return fmt.Errorf("%s is %s and was left so: the spec already asks for %s, but the object is paused and has drifted (%s).\n%s",
-				endpoint, exposure(status.Scope), exposure(e.scope), status.Message, fix)
+				endpoint, actual(status), exposure(e.scope), status.Message, fix)
 		}
 	}
 	c.warnf("%s is paused: drift is not mended, and may take a minute to show in status", ref(e.object))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -58,11 +59,24 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 		s.notef("See %q.", command.CommandPath()+" --help")
 		return ExitUsage
 	}
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
-	}
-	if apierrors.IsServiceUnavailable(err) {
+	code := exitCode(err)
+	if code == ExitFailed && apierrors.IsServiceUnavailable(err) {
 		s.notef("To see why the server cannot answer: %s doctor", name)
+	}
+	return code
+}
+
+// exitCode lets a failure outweigh whatever it is joined with, since a script may take ExitUnconfirmed for good news.
+func exitCode(err error) int {
+	for ; err != nil; err = errors.Unwrap(err) {
+		switch err := err.(type) { //nolint:errorlint // errors.As would stop at the first of several.
+		case exitError:
+			return err.code
+		case interface{ Unwrap() []error }:
+			if parts := err.Unwrap(); !slices.ContainsFunc(parts, func(part error) bool { return exitCode(part) == ExitFailed }) {
+				return exitCode(parts[0])
+			}
+		}
 	}
 	return ExitFailed
 }

@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"sigs.k8s.io/yaml"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/validation"
 )
 
 func TestBadCommandLinesAreRefusedBeforeConnecting(t *testing.T) {
@@ -61,6 +66,48 @@ func TestThePluginLinksNoServerAndNoCloud(t *testing.T) {
 		isServers := isOwn && own != "pkg/cli" && own != "pkg/version" && (strings.HasPrefix(own, "pkg/") || strings.HasPrefix(own, "registry"))
 		if isServers || strings.HasPrefix(dependency, "github.com/aws/") || strings.HasPrefix(dependency, "google.golang.org/api") {
 			t.Errorf("the plugin links %s", dependency)
+		}
+	}
+}
+
+func TestNoControlCharacterIsPrinted(t *testing.T) {
+	const hostile = "a\x00\a\b\v\f\r\x1b\x7f\u0085\u009bz"
+	for _, format := range append([]string{""}, formats...) {
+		streams, _, stdout, stderr := genericiooptions.NewTestIOStreams()
+		c := &console{IOStreams: streams, format: format}
+		c.sayf("%s", hostile+"\x9b\u202e")
+		c.warnf("%s", hostile)
+		if format != "" {
+			var read string
+			if err := errors.Join(c.printDocument(hostile), yaml.Unmarshal(stdout.Bytes(), &read)); err != nil || read != hostile {
+				t.Errorf("%s: read back %q, %v", format, read, err)
+			}
+		}
+		text := strings.ReplaceAll(stdout.String()+stderr.String(), "\n", "")
+		if strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, "\u202e") || !utf8.ValidString(text) {
+			t.Errorf("%s: printed %q", format, text)
+		}
+	}
+}
+
+func TestARepeatedHoldChangesItsReasonOnce(t *testing.T) {
+	longest := strings.Repeat("é", validation.MaxReasonLength)
+	for _, reason := range []string{"INC-1", "INC-1" + extendedSuffix, longest, alternate(longest)} {
+		drifted := &v1alpha1.PublishingStrategy{}
+		drifted.Annotations = map[string]string{v1alpha1.AnnotationHold: reason}
+		drifted.Spec.DefaultAPIServerIngress.Listening = v1alpha1.Internal
+		drifted.Status.Endpoints = []v1alpha1.EndpointStatus{{Name: apiEndpoint, Scope: v1alpha1.External}}
+		e := request{scope: v1alpha1.Internal, api: true, hold: reason}.editOf(drifted)
+		operations, err := e.missing(drifted)
+		if err != nil || len(operations) != 1 {
+			t.Fatalf("%q: got %v, %v", reason, operations, err)
+		}
+		written, _ := operations[0].Value.(string)
+		if written == reason || written == "" || utf8.RuneCountInString(written) > validation.MaxReasonLength {
+			t.Errorf("%q became %q", reason, written)
+		}
+		if drifted.Annotations[v1alpha1.AnnotationHold] = written; e.writes() {
+			t.Errorf("%q would be written again after a lost reply", reason)
 		}
 	}
 }

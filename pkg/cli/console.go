@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode"
 
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -21,7 +22,7 @@ import (
 var formats = []string{"json", "yaml"}
 
 // console is all of the plugin's input and output. Reasons and messages are
-// written by others, so no text reaches the terminal with its control characters.
+// written by others, so no control character but a line break or a tab reaches the terminal.
 type console struct {
 	genericiooptions.IOStreams
 	// format is empty for plain text.
@@ -41,7 +42,20 @@ func (c *console) sayf(format string, args ...any)  { writeLine(c.text(), format
 func (c *console) notef(format string, args ...any) { writeLine(c.ErrOut, format, args...) }
 
 func writeLine(to io.Writer, format string, args ...any) {
-	_, _ = fmt.Fprintln(to, printers.EscapeTerminal(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(to, escapeControls(fmt.Sprintf(format, args...)))
+}
+
+// escapeControls uses JSON's escapes, so it is safe on a JSON document too.
+func escapeControls(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
 }
 
 // warnf gives each warning once, although a dry run and its write both bring it.
@@ -78,7 +92,7 @@ func (c *console) table(rows [][]string) error {
 
 func (c *console) printDocument(document any) error {
 	data, err := json.MarshalIndent(document, "", "    ")
-	data = append(data, '\n')
+	data = []byte(escapeControls(string(data)) + "\n")
 	if err == nil && c.format == "yaml" {
 		data, err = yaml.JSONToYAML(data)
 	}

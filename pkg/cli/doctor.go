@@ -52,7 +52,7 @@ type doctor struct {
 
 	registration
 	objects inventory
-	// serving is true if the server has answered.
+	// serving is true if the server has answered, and not the old CRDs in its place.
 	serving bool
 }
 
@@ -129,6 +129,12 @@ func (d *doctor) checkServer(ctx context.Context) finding {
 		return unreadable("the server's objects", err).fixf("ask for the role cloud-ingress-viewer")
 	case err != nil:
 		return judged(failed, "%v", err).fixf(`mend the failures above and below. Endpoints stay as they are meanwhile; to close the cluster by hand, see "The server is down" in the runbook`)
+	}
+	switch old, err := d.onOldCRDs(ctx); {
+	case err != nil:
+		return unreadable("the API's discovery, which tells the server from cloud-ingress-operator", err)
+	case old:
+		return judged(failed, oldOperatorServes).fixf("run: %s migrate", serverName)
 	}
 	d.serving = true
 	return judged(passed, "it answers")

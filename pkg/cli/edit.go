@@ -60,6 +60,8 @@ type edit struct {
 	scope     v1alpha1.Listening
 	// says describes the edit, a line for each part.
 	says []string
+	// outOfReach is true if the cluster stopped answering once the edit had been sent.
+	outOfReach bool
 }
 
 // preconditions make a patch fail if the spec or the annotations have changed
@@ -139,11 +141,14 @@ func (s *session) sendOnLatest(ctx context.Context, e *edit, dryRun ...string) (
 // either finds the first attempt stored or takes its place.
 func (s *session) write(ctx context.Context, e *edit, patience time.Duration) error {
 	var reply v1alpha1.Object
+	inDoubt := false
 	err := s.reconnecting(ctx, patience, func(ctx context.Context) (err error) {
 		reply, err = s.sendOnLatest(ctx, e)
+		inDoubt = inDoubt || isCutOff(err) && !changedNothing(err)
 		return err
 	})
-	if isCutOff(err) {
+	if isCutOff(err) && inDoubt {
+		e.outOfReach = !changedNothing(err)
 		return unconfirmedf("it is not known whether %s was changed: %w", ref(e.object), err)
 	} else if err == nil {
 		e.object = reply
@@ -170,7 +175,12 @@ func (s *session) reconnecting(ctx context.Context, patience time.Duration, requ
 	return err
 }
 
-// isCutOff reports whether a request ended without the server's verdict on it.
+// changedNothing tells the server's own 503, which is a verdict, from that of the host or a proxy.
+func changedNothing(err error) bool {
+	return apierrors.IsServiceUnavailable(err) && strings.Contains(strings.ToLower(err.Error()), strings.ToLower(v1alpha1.NothingChanged))
+}
+
+// isCutOff reports whether a request got no answer, or one that says only that the server cannot serve it now.
 func isCutOff(err error) bool {
 	var transport interface{ Timeout() bool }
 	return errors.As(err, &transport) || errors.Is(err, context.Canceled) || utilnet.IsProbableEOF(err) || errors.Is(err, io.ErrUnexpectedEOF) ||

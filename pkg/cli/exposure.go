@@ -73,8 +73,12 @@ func (c *exposureCommand) run(ctx context.Context, _ []string) error {
 	if c.scope == v1alpha1.Internal && edits[len(edits)-1].touchesAPI() {
 		change.caution = "Closing the API may cut this connection. " + wayBack(found)
 	}
-	err = change.run(ctx)
-	if isCutOff(err) && change.caution != "" {
+	if c.knownOnOldCRDs(ctx) {
+		err = change.runOnOldCRDs(ctx)
+	} else {
+		err = change.run(ctx)
+	}
+	if change.caution != "" && edits[len(edits)-1].outOfReach {
 		return fmt.Errorf("%w\nThat is expected if the API has closed. %s", err, wayBack(found))
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
 
@@ -20,6 +19,8 @@ type request struct {
 	api     bool
 	routers []string
 	hold    string
+	// formerHold is the reason that the object had when the command first read it.
+	formerHold string
 	// unlisted is the entry to add if no object lists the default router.
 	unlisted *v1alpha1.ApplicationIngress
 }
@@ -101,6 +102,7 @@ func routerIndex(strategy *v1alpha1.PublishingStrategy, router string) int {
 }
 
 func (r request) editOf(strategy *v1alpha1.PublishingStrategy) *edit {
+	r.formerHold = v1alpha1.HoldReason(strategy)
 	e := &edit{object: strategy, scope: r.scope, missing: r.missing}
 	add := func(endpoint string, was v1alpha1.Listening) {
 		from := "not managed"
@@ -147,10 +149,7 @@ func (r request) missing(object v1alpha1.Object) ([]operation, error) {
 			operations = append(operations, set("/spec/applicationIngress/-", r.unlisted))
 		}
 	}
-	if r.hold != "" && strings.TrimSpace(v1alpha1.HoldReason(strategy)) != r.hold {
-		operations = append(operations, annotate(strategy, v1alpha1.AnnotationHold, r.hold))
-	}
-	return operations, nil
+	return append(operations, r.missingHold(strategy, len(operations) > 0)...), nil
 }
 
 const defaultRouterPath = "/apis/operator.openshift.io/v1/namespaces/openshift-ingress-operator/ingresscontrollers/default"

@@ -27,6 +27,9 @@ func (s *session) status(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
+	if s.knownOnOldCRDs(ctx) {
+		s.warnf("%s: it reports no endpoint, and no hold is enforced", oldOperatorServes)
+	}
 	if s.format != "" {
 		return s.printObjects(found.objects())
 	}
@@ -34,7 +37,7 @@ func (s *session) status(ctx context.Context, _ []string) error {
 	var notes []string
 	for _, object := range found.objects() {
 		for _, e := range object.Observed().Endpoints {
-			rows = append(rows, []string{e.Name, exposure(e.WantedScope), exposure(e.Scope), string(e.State), allowed(e), cmp.Or(e.Host, "-"), cmp.Or(e.Address, "-")})
+			rows = append(rows, []string{e.Name, exposure(e.WantedScope), actual(e), string(e.State), allowed(e), cmp.Or(e.Host, "-"), cmp.Or(e.Address, "-")})
 		}
 		notes = append(notes, notesOn(object)...)
 	}
@@ -60,6 +63,14 @@ func exposure(scope v1alpha1.Listening) string {
 		return "public"
 	}
 	return "absent"
+}
+
+// actual tells an endpoint without a load balancer from one that the server has never seen, and that may be public.
+func actual(status v1alpha1.EndpointStatus) string {
+	if status.Scope == "" && status.Host == "" {
+		return "unknown"
+	}
+	return exposure(status.Scope)
 }
 
 func allowed(status v1alpha1.EndpointStatus) string {

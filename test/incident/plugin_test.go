@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -162,6 +163,69 @@ var _ = Describe("the plugin", func() {
 		Entry("it finds out what happened, if it can reconnect", true, cli.ExitDone),
 		Entry("it says how to reconnect, if it cannot", false, cli.ExitUnconfirmed),
 	)
+
+	It("closes more as an emergency under the same reason, even if discovery fails", func(ctx context.Context) {
+		given(ctx, framework.Example("public.yaml"))
+		plugin(sre, cli.ExitDone, "private", "--yes", "--router", "default", "--hold", "INC-1")
+		cluster.Fail("route53:*", sim.Deny)
+		through := relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.HasSuffix(r.URL.Path, v1alpha1.SchemeGroupVersion.String()) {
+				<-r.Context().Done()
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+		Expect(plugin(sre, cli.ExitUnconfirmed, append(through, "private", "--yes", "--api", "--hold", "INC-1")...).Stderr).To(ContainSubstring("cannot tell whether"))
+		Expect(isOpen(sandbox.API)).To(BeFalse())
+		Expect(plugin(sre, cli.ExitDone, "private", "--yes", "--hold", "INC-1", "--wait=false").Stdout).To(ContainSubstring("unchanged"))
+		Expect(v1alpha1.HoldReason(storedStrategy(ctx))).To(Equal("INC-1 (extended)"))
+	})
+
+	It("does not call an endpoint absent that the server has never seen", func() {
+		cluster.Fail("DescribeLoadBalancers", sim.Deny)
+		Expect(plugin(sre, cli.ExitUnconfirmed, "private", "--yes", "--hold", "leak").Stdout).To(ContainSubstring("api: unknown, Failed"))
+		Expect(plugin(sre, cli.ExitDone, "status").Stdout).To(MatchRegexp(`api +private +unknown +Failed`))
+		Expect(isOpen(sandbox.API)).To(BeTrue())
+	})
+
+	It("does not suggest that the API has closed when nothing has changed", func(ctx context.Context) {
+		given(ctx, apiStrategy(v1alpha1.External))
+		unavailable := func(when func(*http.Request) bool, message string) []string {
+			return relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if !when(r) {
+					next.ServeHTTP(w, r)
+					return
+				}
+				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(http.StatusServiceUnavailable)
+				_, _ = fmt.Fprintf(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":503,"reason":"ServiceUnavailable","message":%q}`, message)
+			})
+		}
+		for _, args := range [][]string{
+			append(unavailable(isDryRun, "down"), "--dry-run"),
+			unavailable(isDryRun, "down"),
+			unavailable(isWrite, "the lock was lost. "+v1alpha1.NothingChanged),
+		} {
+			Expect(plugin(sre, cli.ExitFailed, append([]string{"private", "--yes", "--timeout=100ms"}, args...)...).Stderr).NotTo(ContainSubstring("That is expected"))
+		}
+		Expect(isOpen(sandbox.API)).To(BeTrue())
+	})
+
+	It("fails if one write is refused, although the next is only cut off", func(ctx context.Context) {
+		given(ctx, apiStrategy(v1alpha1.External)+framework.Strategy("shop", `{applicationIngress: [{dnsName: "*.shop"}]}`))
+		through := relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			switch {
+			case !isWrite(r):
+				next.ServeHTTP(w, r)
+			case strings.HasSuffix(r.URL.Path, "/shop"):
+				http.Error(w, "denied by a webhook", http.StatusForbidden)
+			default:
+				cutConnection()
+			}
+		})
+		Expect(plugin(sre, cli.ExitFailed, append(through, "private", "--yes", "--hold", "leak", "--timeout=100ms")...).Stderr).
+			To(And(ContainSubstring("denied by a webhook"), ContainSubstring("it is not known whether")))
+	})
 
 	It("does not call a paused and drifted cluster private", func(ctx context.Context) {
 		given(ctx, framework.APIStrategy(v1alpha1.Internal))
