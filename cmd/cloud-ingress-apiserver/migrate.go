@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -29,8 +28,6 @@ Apply the overlay artifacts/deploy/migrate first. If it is interrupted, run it a
 		switch {
 		case rollback:
 			return job.Rollback(ctx)
-		case options.Force:
-			return errors.New("--force goes with --rollback; a migration has nothing to force")
 		case options.ServicePort < 1 || options.ServicePort > 65535:
 			return fmt.Errorf("--service-port is %d, and must be from 1 to 65535", options.ServicePort)
 		}
@@ -38,7 +35,7 @@ Apply the overlay artifacts/deploy/migrate first. If it is interrupted, run it a
 	})
 	flags := command.Flags()
 	flags.BoolVar(&rollback, "rollback", false, "Put the old CRDs, the current objects and the old operator back.")
-	flags.BoolVar(&options.Force, "force", false, "Roll back despite a hold, unfinished work, or a spec that the old operator would treat differently.")
+	flags.BoolVar(&options.Force, "force", false, "Go on despite a hold, unfinished work or, in a rollback, a spec that the old operator would treat differently.")
 	flags.Int32Var(&options.ServicePort, "service-port", certs.DefaultServicePort, "The port of the server's Service.")
 	flags.StringToStringVar(&options.APIServiceAnnotations, "apiservice-annotations", nil, "Annotations for the APIService, such as cert-manager's. OpenShift's service CA needs none.")
 	return command

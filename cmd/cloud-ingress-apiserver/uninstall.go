@@ -17,6 +17,6 @@ func newUninstallCommand() *cobra.Command {
 The stored objects are kept, paused. If it is interrupted, run it again.`,
 	}
 	runJob(command, &options, func(ctx context.Context, job *migrate.Job) error { return job.Uninstall(ctx) })
-	command.Flags().BoolVar(&options.Force, "force", false, "Go on despite a hold or unfinished work.")
+	command.Flags().BoolVar(&options.Force, "force", false, "Go on despite a hold, unfinished work, or temporary access that would never end.")
 	return command
 }

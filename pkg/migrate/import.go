@@ -3,14 +3,11 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
@@ -160,7 +157,7 @@ func (j *Job) judge(ctx context.Context, objects, settled map[id]v1alpha1.Object
 			j.setAside(key, err.Error())
 			continue
 		}
-		verdicts = append(verdicts, compare(ctx, key, clone(objects[key]), claims, families))
+		verdicts = append(verdicts, j.compare(ctx, key, clone(objects[key]), claims, families))
 	}
 	return verdicts
 }
@@ -190,38 +187,20 @@ func (j *Job) admit(ctx context.Context, key id, object v1alpha1.Object, holders
 	return claims, nil
 }
 
-func compare(ctx context.Context, key id, object v1alpha1.Object, claims commit.Claims, families map[string]publish.Family) verdict {
+func (j *Job) compare(ctx context.Context, key id, object v1alpha1.Object, claims commit.Claims, families map[string]publish.Family) verdict {
 	ctx, cancel := context.WithTimeout(ctx, comparePatience)
 	defer cancel()
 	differences, warnings := publish.Compare(ctx, families, claims.Endpoints)
 	if len(differences) > 0 {
 		pause(object)
 	}
-	if lagsBehindLastApply(object) {
+	if j.kindOf(key).lagsBehindLastApply(object) {
 		warnings = append(warnings, "its spec differs from the manifest last applied, so the next apply will change it")
 	}
 	for _, warning := range slices.Concat(claims.Warnings, warnings) {
 		differences = append(differences, "notice: "+warning)
 	}
 	return verdict{key: key, object: object, remarks: differences}
-}
-
-// lagsBehindLastApply finds an edit by hand, or a field that the old schema dropped and the server will accept.
-func lagsBehindLastApply(object v1alpha1.Object) bool {
-	applied := clone(object)
-	manifest := object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
-	if json.Unmarshal([]byte(manifest), applied) != nil {
-		return false
-	}
-	applied.SetLabels(object.GetLabels())
-	applied.SetAnnotations(object.GetAnnotations())
-	return !sameIntent(applied, object)
-}
-
-func sameIntent(a, b v1alpha1.Object) bool {
-	first, err1 := intentOf(a)
-	second, err2 := intentOf(b)
-	return err1 == nil && err2 == nil && first == second
 }
 
 func (j *Job) setAside(key id, why string) {
@@ -233,6 +212,9 @@ func (j *Job) setAside(key id, why string) {
 }
 
 func (j *Job) carryOut(ctx context.Context, verdicts []verdict, stored map[id]v1alpha1.Object) error {
+	if err := j.saveDisplaced(ctx, verdicts, stored); err != nil {
+		return err
+	}
 	for _, v := range verdicts {
 		what := "import " + v.key.String()
 		switch {

@@ -2,10 +2,12 @@ package migrate
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -116,4 +118,26 @@ func pause(object metav1.Object) {
 	maps.Copy(annotations, object.GetAnnotations())
 	annotations[v1alpha1.AnnotationPaused] = "true"
 	object.SetAnnotations(annotations)
+}
+
+// lagsBehindLastApply finds an edit by hand, or a field that the old schema dropped and the server will accept.
+// An apply replaces a list whole, as a merge patch does.
+func (k *kind) lagsBehindLastApply(object v1alpha1.Object) bool {
+	var manifest struct {
+		Spec json.RawMessage `json:"spec,omitempty"`
+	}
+	if json.Unmarshal([]byte(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) != nil {
+		return false
+	}
+	patch, err1 := json.Marshal(manifest)
+	now, err2 := intentOf(object)
+	wanted, err3 := now.patched(patch)
+	applied, err4 := k.with(object, wanted)
+	return errors.Join(err1, err2, err3, err4) == nil && !sameIntent(applied, object)
+}
+
+func sameIntent(a, b v1alpha1.Object) bool {
+	first, err1 := intentOf(a)
+	second, err2 := intentOf(b)
+	return err1 == nil && err2 == nil && first == second
 }

@@ -34,7 +34,7 @@ type Options struct {
 	Namespace string
 	// DryRun reports what would be done, and changes nothing.
 	DryRun bool
-	// Force goes on with a rollback or an uninstall that could change exposure or leave work unfinished.
+	// Force goes on with a command that could change exposure or leave work unfinished.
 	Force bool
 	// Timeout bounds each wait.
 	Timeout time.Duration

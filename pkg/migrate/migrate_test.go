@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -128,5 +130,43 @@ func TestUnlistedFindsTheRoutersThatTheOldOperatorWouldDelete(t *testing.T) {
 	}
 	if got := unlisted(strategy, []string{"shop", "blog"}); len(got) != 1 || got[0] != "blog" {
 		t.Errorf("got %v, want only blog", got)
+	}
+}
+
+func TestTheNextApplyIsForeseen(t *testing.T) {
+	strategies := (&Job{}).newKinds()[1]
+	const applied = `{"spec":{"applicationIngress":[{"dnsName":"shop","certificate":{}}]}}`
+	for spec, want := range map[string]bool{
+		"{applicationIngress: [{dnsName: shop, certificate: {}}]}":                                                 false,
+		"{applicationIngress: [{dnsName: shop, certificate: {}}], defaultAPIServerIngress: {listening: internal}}": false,
+		"{applicationIngress: [{dnsName: shop, certificate: {}, listening: internal}]}":                            true,
+		"{applicationIngress: [{dnsName: blog, certificate: {}}]}":                                                 true,
+	} {
+		object := &v1alpha1.PublishingStrategy{}
+		object.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: applied}
+		if err := yaml.UnmarshalStrict([]byte(spec), &object.Spec); err != nil {
+			t.Fatal(err)
+		}
+		if got := strategies.lagsBehindLastApply(object); got != want {
+			t.Errorf("%s: got %t, want %t", spec, got, want)
+		}
+	}
+}
+
+func TestAccessIsLiveUntilItHasLeftTheAllowList(t *testing.T) {
+	scheme := &v1alpha1.APIScheme{}
+	if err := yaml.UnmarshalStrict([]byte(`
+spec:
+  managementAPIServerIngress: {allowedCIDRBlocks: [192.0.2.4/32]}
+  temporaryAccess:
+  - {cidr: 192.0.2.1, expires: "2031-01-01T00:00:00Z", reason: unexpired}
+  - {cidr: 192.0.2.2, expires: "2029-01-01T00:00:00Z", reason: overdue}
+  - {cidr: 192.0.2.3, expires: "2029-01-01T00:00:00Z", reason: ended}
+  - {cidr: 192.0.2.4, expires: "2029-01-01T00:00:00Z", reason: made permanent}
+status: {endpoints: [{allowedCIDRBlocks: [192.0.2.2/32, 192.0.2.4/32]}]}`), scheme); err != nil {
+		t.Fatal(err)
+	}
+	if got := liveAccess(scheme, time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)); len(got) != 2 || got[0].Reason != "unexpired" || got[1].Reason != "overdue" {
+		t.Errorf("got %v, want the unexpired entry and the overdue one", got)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
 
-// RecordName is the ConfigMap that holds the saved copy: a key for each old object and each CRD, and one for the rest.
+// RecordName is the ConfigMap that holds the saved copy: a key for each old object, displaced object and CRD, and one for the rest.
 const RecordName = apiserver.Name + "-migration"
 
 const stateKey = "state.json"
@@ -54,12 +54,18 @@ func (j *Job) loadRecord(ctx context.Context) error {
 
 // save writes the record if it has changed. It fails if another run has written it meanwhile.
 func (j *Job) save(ctx context.Context, what string) error {
-	r := j.record
-	state, err := json.Marshal(r)
+	state, err := json.Marshal(j.record)
 	if err != nil {
 		return err
 	}
-	if r.files[stateKey] = string(state); r.stored != nil && maps.Equal(r.stored.Data, r.files) {
+	j.record.files[stateKey] = string(state)
+	return j.saveFiles(ctx, what)
+}
+
+// saveFiles leaves the state as it was last saved, so it can be called in the middle of a step.
+func (j *Job) saveFiles(ctx context.Context, what string) error {
+	r := j.record
+	if r.stored != nil && maps.Equal(r.stored.Data, r.files) {
 		return nil
 	}
 	return j.act(fmt.Sprintf("save %s in the ConfigMap %s", what, RecordName), func() error {

@@ -33,7 +33,7 @@ func (j *Job) copyLate(ctx context.Context) error {
 	if j.record.Returned == nil || j.DryRun {
 		return nil
 	}
-	if err := j.recheck(ctx); err != nil {
+	if err := j.recheck(ctx, j.unfinished); err != nil {
 		return err
 	}
 	objects, earlier, err1 := j.downgradedObjects(ctx)
@@ -64,11 +64,11 @@ func (j *Job) copyLate(ctx context.Context) error {
 }
 
 // recheck stops for work that a write has begun since the first check. The server goes on with it, API or not.
-func (j *Job) recheck(ctx context.Context) error {
+func (j *Job) recheck(ctx context.Context, find func(context.Context) ([]string, error)) error {
 	if j.Force {
 		return nil
 	}
-	obstacles, err := j.unfinished(ctx)
+	obstacles, err := find(ctx)
 	if err != nil {
 		return err
 	}
@@ -102,6 +102,11 @@ func (j *Job) unfinished(ctx context.Context) ([]string, error) {
 			reasons = append(reasons, fmt.Sprintf("%s is on hold (%q), and nothing would enforce that: remove the annotation %s", key, hold, v1alpha1.AnnotationHold))
 		}
 	}
+	work, err := j.dirtyWork(ctx)
+	return append(reasons, work...), err
+}
+
+func (j *Job) dirtyWork(ctx context.Context) (reasons []string, err error) {
 	ledger, err := publish.ReadLedger(ctx, j.client)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (j *Job) checkRollback(ctx context.Context) error {
 		}
 	}
 	if !switched {
-		return nil
+		return j.checkDisplaced(ctx)
 	}
 	obstacles, err1 := j.unfinished(ctx)
 	risks, err2 := j.weighDowngrade(ctx)

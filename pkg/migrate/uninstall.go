@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 	"github.com/cloud-ingress/apiserver/pkg/apiserver"
@@ -76,7 +79,7 @@ func (j *Job) withStorage(run func(context.Context) error) func(context.Context)
 }
 
 func (j *Job) checkFinished(ctx context.Context) error {
-	obstacles, err1 := j.unfinished(ctx)
+	obstacles, err1 := j.uninstallObstacles(ctx)
 	switched, err2 := j.switched(ctx)
 	if err := errors.Join(err1, err2); err != nil {
 		return err
@@ -91,6 +94,35 @@ func (j *Job) checkFinished(ctx context.Context) error {
 		}
 	}
 	return j.refuseUnlessForced(obstacles)
+}
+
+// uninstallObstacles adds temporary access to the unfinished work. A rollback ends it, but after an uninstall nothing would.
+func (j *Job) uninstallObstacles(ctx context.Context) ([]string, error) {
+	obstacles, err1 := j.unfinished(ctx)
+	objects, _, err2 := j.stored(ctx)
+	for _, key := range sortedIDs(objects) {
+		for _, access := range liveAccess(objects[key], time.Now()) {
+			obstacles = append(obstacles, fmt.Sprintf("%s lets in %s until %s (%q), and nothing would end that: take it out of spec.temporaryAccess",
+				key, access.CIDR, access.Expires.UTC().Format(time.RFC3339), access.Reason))
+		}
+	}
+	return obstacles, errors.Join(err1, err2)
+}
+
+// liveAccess is the temporary access that has not expired, or that the server has yet to take off the allow-list.
+func liveAccess(object v1alpha1.Object, now time.Time) []v1alpha1.TemporaryAccess {
+	scheme, ok := object.(*v1alpha1.APIScheme)
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(scheme.Spec.TemporaryAccess), func(access v1alpha1.TemporaryAccess) bool {
+		cidr, _ := normalize.CIDR(access.CIDR)
+		lingers := slices.ContainsFunc(scheme.Status.Endpoints, func(status v1alpha1.EndpointStatus) bool {
+			return slices.Contains(status.AllowedCIDRBlocks, cidr.String())
+		})
+		permanent := normalize.Covers(scheme.Spec.ManagementAPIServerIngress.AllowedCIDRBlocks, []string{access.CIDR})
+		return !now.Before(access.Expires.Time) && (!lingers || permanent)
+	})
 }
 
 func (j *Job) removeAPIService(ctx context.Context) error {
@@ -116,7 +148,8 @@ func (j *Job) pauseAll(ctx context.Context) error {
 		// The lock lives in that namespace, and so does the server.
 		return errors.Join(err, j.pauseObjects(ctx), j.dropWork(ctx))
 	}
-	return j.locked(ctx, inOrder(j.recheck, j.pauseObjects, j.dropWork))
+	recheck := func(ctx context.Context) error { return j.recheck(ctx, j.uninstallObstacles) }
+	return j.locked(ctx, inOrder(recheck, j.pauseObjects, j.dropWork))
 }
 
 func (j *Job) pauseObjects(ctx context.Context) error {

@@ -2,9 +2,12 @@ package migrate
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http/httptest"
 	"net/netip"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -15,6 +18,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+	"github.com/cloud-ingress/apiserver/pkg/cli"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
@@ -65,6 +69,27 @@ func expectOldOperatorInCharge() {
 
 func awaitCleanLedger(ctx context.Context) {
 	Eventually(func() (*storagev1.Ledger, error) { return publish.ReadLedger(ctx, cluster.Client) }).Should(HaveField("Dirty", BeEmpty()))
+}
+
+// plugin runs the plugin through kubectl, and checks its exit code.
+func plugin(code int, args ...string) framework.Result {
+	GinkgoHelper()
+	result := kubectl.WithEnv("PATH=" + filepath.Dir(framework.Binary("kubectl-cloudingress"))).Run(append([]string{"cloudingress"}, args...)...)
+	Expect(result.ExitCode).To(Equal(code), result.Stdout+result.Stderr)
+	return result
+}
+
+// displaced returns the copies that were kept of a stored object.
+func displaced(resource, name string) (copies []string) {
+	GinkgoHelper()
+	var files map[string]string
+	Expect(json.Unmarshal([]byte(kubectl.Field(savedCopy, ".data")), &files)).To(Succeed())
+	for key, manifest := range files {
+		if strings.HasPrefix(key, strings.Join([]string{"stored", resource, sandbox.Namespace, name, ""}, "_")) {
+			copies = append(copies, manifest)
+		}
+	}
+	return copies
 }
 
 // The specs follow one cluster through its life.
@@ -162,6 +187,33 @@ var _ = Describe("A cluster that runs the old operator", Ordered, func() {
 		kubectl.Must("annotate", theScheme, v1alpha1.AnnotationHold+"-")
 	})
 
+	It("is not uninstalled while someone is let in for a while", func(ctx context.Context) {
+		plugin(cli.ExitDone, "allow", "198.51.100.7", "--for=1h", "--reason=on call")
+		awaitCleanLedger(ctx)
+		Expect(uninstall().isRefused(ctx)).To(ContainSubstring("lets in 198.51.100.7/32 until"))
+		Expect(uninstall("--force", "--dry-run").writesNothing(ctx)).To(ContainSubstring("forced: " + theScheme + " lets in"))
+		migrate("--rollback", "--dry-run").writesNothing(ctx)
+		kubectl.Must("patch", theScheme, "--type=merge", "-p", `{"spec":{"temporaryAccess":null}}`)
+		kubectl.WaitReady(theScheme)
+		awaitCleanLedger(ctx)
+	})
+
+	It("loses no held object when its APIService is deleted and the old CRDs are put back", func(ctx context.Context) {
+		kubectl.Must("annotate", theScheme, v1alpha1.AnnotationHold+"=incident")
+		awaitCleanLedger(ctx)
+		kubectl.Must("delete", apiService)
+		crds := slices.DeleteFunc(strings.Split(framework.Fixture("old-operator.yaml"), "---\n"), func(document string) bool {
+			return !strings.Contains(document, "kind: CustomResourceDefinition")
+		})
+		kubectl.Apply(strings.Join(crds, "---\n"), "--validate=false")
+		Eventually(func() int { return hive.With(hiveManifests()).Run("apply", "--validate=false", "-f", "-").ExitCode }).Should(BeZero())
+		Expect(migrate("--rollback").isRefused(ctx)).To(ContainSubstring(`is on hold ("incident")`))
+		Expect(migrate().isRefused(ctx)).To(ContainSubstring(`is on hold ("incident")`))
+		migrate("--force").succeeds(ctx)
+		Expect(displaced("apischemes", "rh-api")).To(ContainElement(ContainSubstring("hold: incident")))
+		kubectl.WaitReady(theScheme, theStrategy)
+	})
+
 	It("is rolled back though killed at every write, with its current objects in the old operator's words", func(ctx context.Context) {
 		kubectl.ApplyReady(framework.Strategy("publishingstrategy", `{defaultAPIServerIngress: {listening: External}, applicationIngress: [{default: true, dnsName: "*.apps"}]}`))
 		kubectl.Apply(framework.Scheme("deleted-late", "{enabled: false}"))
@@ -177,11 +229,23 @@ var _ = Describe("A cluster that runs the old operator", Ordered, func() {
 		cluster.ExpectNoChange(ctx, func() { Expect(run.survivesKills(ctx)).To(ContainSubstring("rewritten for the old operator")) })
 		expectOldOperatorInCharge()
 		Expect(kubectl.Names("apischemes")).To(ConsistOf("rh-api"))
+		Expect(displaced("publishingstrategies", "publishingstrategy")).To(ContainElement(ContainSubstring("listening: External")))
 		Expect(kubectl.Field(theScheme, ".metadata.labels.late")).To(Equal("yes"))
 		Expect(kubectl.Field(theStrategy, ".spec")).To(MatchJSON(fmt.Sprintf(
 			`{"defaultAPIServerIngress":{"listening":"external"},"applicationIngress":[{"default":true,"dnsName":"apps.%s","certificate":{}}]}`, cluster.Domain())))
 		expectOpenAPI()
 		Expect(strings.Count(kubectl.Must("get", "--raw=/openapi/v2").Stdout, "temporaryAccess")).To(BeZero())
+	})
+
+	It("is promised nothing by the plugin that the old operator would not do", func() {
+		Expect(plugin(cli.ExitFailed, "allow", "198.51.100.7", "--reason=on call").Stderr).To(ContainSubstring("drop temporary access"))
+		Expect(plugin(cli.ExitFailed, "doctor").Stdout).To(And(MatchRegexp(`unknown +cloud reads`), MatchRegexp(`unknown +drift`)))
+		closed := plugin(cli.ExitUnconfirmed, "private", "--api", "--yes", "--hold=leak")
+		Expect(closed.Stderr).To(And(ContainSubstring("cloud-ingress-operator serves"), ContainSubstring("no hold is enforced"), ContainSubstring("cannot be confirmed")))
+		Expect(closed.Stdout).NotTo(ContainSubstring("is on hold"))
+		Expect(kubectl.Field(theStrategy, ".spec.defaultAPIServerIngress.listening")).To(Equal("internal"))
+		plugin(cli.ExitDone, "release")
+		plugin(cli.ExitUnconfirmed, "public", "--api", "--yes")
 	})
 
 	It("is migrated with all that the old operator leaves behind, and nothing is mended by surprise", func(ctx context.Context) {
