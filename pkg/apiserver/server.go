@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
-	"k8s.io/apiserver/pkg/registry/rest"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -41,7 +40,6 @@ type Server struct {
 	identity string
 	generic  *genericapiserver.GenericAPIServer
 	engine   *publish.Engine
-	storage  map[string]rest.Storage
 	events   record.EventBroadcaster
 }
 
@@ -68,7 +66,7 @@ func (c *Config) New() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.engine, s.storage = served.Engine, served.Storage
+	s.engine = served.Engine
 	if err := legacyregistry.CustomRegister(metrics.NewStateCollector(s.readState)); err != nil {
 		return nil, err
 	}

@@ -4,24 +4,23 @@ import (
 	"context"
 	"fmt"
 
-	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/apiserver/pkg/registry/rest"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/metrics"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/registry"
+	"github.com/cloud-ingress/apiserver/registry/backing"
 )
 
 // readState serves a scrape. It takes no lock and calls no cloud.
 func (s *Server) readState(ctx context.Context) (metrics.State, error) {
-	ctx = request.WithNamespace(ctx, s.config.Namespace)
-	strategies, err := list[*v1alpha1.PublishingStrategyList](ctx, s.storage[v1alpha1.PublishingStrategies])
+	strategies, unreadableStrategies, err := readStored[v1alpha1.PublishingStrategy](ctx, s.config, v1alpha1.PublishingStrategies)
 	if err != nil {
 		return metrics.State{}, err
 	}
-	schemes, err := list[*v1alpha1.APISchemeList](ctx, s.storage[v1alpha1.APISchemes])
+	schemes, unreadableSchemes, err := readStored[v1alpha1.APIScheme](ctx, s.config, v1alpha1.APISchemes)
 	if err != nil {
 		return metrics.State{}, err
 	}
@@ -29,21 +28,25 @@ func (s *Server) readState(ctx context.Context) (metrics.State, error) {
 	if err != nil {
 		return metrics.State{}, err
 	}
-	return metrics.State{Strategies: strategies.Items, Schemes: schemes.Items, Dirty: ledger.Dirty}, nil
+	return metrics.State{Strategies: strategies, Schemes: schemes, Dirty: ledger.Dirty, Unreadable: append(unreadableStrategies, unreadableSchemes...)}, nil
 }
 
-func list[L runtime.Object](ctx context.Context, storage rest.Storage) (L, error) {
-	var typed L
-	lister, ok := storage.(rest.Lister)
-	if !ok {
-		return typed, fmt.Errorf("%T cannot list", storage)
-	}
-	found, err := lister.List(ctx, &metainternalversion.ListOptions{})
+// readStored goes to the storage itself, because a list skips what it cannot read.
+func readStored[T any, P cluster.Object[T]](ctx context.Context, config *Config, resource string) (objects []T, unreadable []publish.Owner, err error) {
+	store := backing.New(config.client, v1alpha1.Resource(resource), registry.StorageCodec(), func() runtime.Object { return P(new(T)) })
+	found, skipped, err := store.All(ctx)
 	if err != nil {
-		return typed, fmt.Errorf("list the stored objects: %w", err)
+		return nil, nil, fmt.Errorf("list the stored %s: %w", resource, err)
 	}
-	if typed, ok = found.(L); !ok {
-		return typed, fmt.Errorf("a list gave %T, not %T", found, typed)
+	for _, object := range found {
+		if typed, ok := object.(P); ok && typed.GetNamespace() == config.Namespace {
+			objects = append(objects, *typed)
+		}
 	}
-	return typed, nil
+	for _, name := range skipped {
+		if name.Namespace == config.Namespace {
+			unreadable = append(unreadable, publish.Owner{Resource: resource, Namespace: name.Namespace, Name: name.Name})
+		}
+	}
+	return objects, unreadable, nil
 }

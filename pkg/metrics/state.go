@@ -18,7 +18,7 @@ const readTimeout = 5 * time.Second
 
 var (
 	readable = describe("state_readable", "1 if the replica could read the stored objects and the ledger for this scrape.")
-	degraded = describe("object_degraded", "1 if the object's Degraded condition is true.", "object")
+	degraded = describe("object_degraded", "1 if the object's Degraded condition is true, or its stored form cannot be read.", "object")
 
 	wantedPublic  = describe("endpoint_wanted_public", "1 if the spec asks for the endpoint to be external, 0 if internal.", "object", "endpoint")
 	public        = describe("endpoint_public", "1 if the endpoint was last seen external, 0 if internal.", "object", "endpoint")
@@ -41,6 +41,8 @@ type State struct {
 	Strategies []v1alpha1.PublishingStrategy
 	Schemes    []v1alpha1.APIScheme
 	Dirty      map[string]storagev1.Dirty
+	// Unreadable objects are damaged, or from a newer release. Nothing enforces them.
+	Unreadable []storagev1.Owner
 }
 
 // NewStateCollector reads the State at each scrape and keeps nothing, so every replica gives the same answer.
@@ -78,6 +80,9 @@ func (c *stateCollector) CollectWithStability(out chan<- metrics.Metric) {
 	}
 	for _, scheme := range state.Schemes {
 		g.object(v1alpha1.APISchemes, &scheme)
+	}
+	for _, owner := range state.Unreadable {
+		g.flag(degraded, true, owner.String())
 	}
 	for endpoint, dirty := range state.Dirty {
 		g.set(dirtySince, float64(dirty.Since.Unix()), dirty.Owner.String(), endpoint)

@@ -45,7 +45,8 @@ func TestEachEndpointIsReported(t *testing.T) {
 			// A restore can leave two objects with one claim. A repeated series would fail the whole scrape.
 			strategy("b", v1alpha1.EndpointStatus{Name: "api", WantedScope: v1alpha1.External, State: v1alpha1.EndpointFailed}),
 		},
-		Dirty: map[string]storagev1.Dirty{"admin/old": {Owner: storagev1.Owner{Resource: "apischemes", Name: "deleted"}, Since: metav1.Unix(1234, 0)}},
+		Unreadable: []storagev1.Owner{{Resource: "apischemes", Name: "damaged"}},
+		Dirty:      map[string]storagev1.Dirty{"admin/old": {Owner: storagev1.Owner{Resource: "apischemes", Name: "deleted"}, Since: metav1.Unix(1234, 0)}},
 	}))
 	g.Expect(samples).To(ContainElements(
 		`cloud_ingress_endpoint_wanted_public{endpoint="api",object="publishingstrategies/a"} 0`,
@@ -54,6 +55,7 @@ func TestEachEndpointIsReported(t *testing.T) {
 		`cloud_ingress_endpoint_state{endpoint="api",object="publishingstrategies/a",state="Ready"} 0`,
 		`cloud_ingress_endpoint_wanted_public{endpoint="api",object="publishingstrategies/b"} 1`,
 		`cloud_ingress_endpoint_dirty_timestamp_seconds{endpoint="admin/old",object="apischemes/deleted"} 1234`,
+		`cloud_ingress_object_degraded{object="apischemes/damaged"} 1`,
 		`cloud_ingress_state_readable 1`,
 	))
 	g.Expect(samples).NotTo(ContainElement(HavePrefix(`cloud_ingress_endpoint_public{endpoint="api",object="publishingstrategies/b"}`)),
