@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/operator-framework/api/pkg/lib/version"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -115,7 +114,7 @@ func (r release) complete(b *bundle) error {
 	spec := &b.csv.Spec
 	b.csv.Name, spec.Version = b.name+".v"+r.version.String(), version.OperatorVersion{Version: r.version}
 	if r.replaces != "" {
-		spec.Replaces = b.name + ".v" + strings.TrimPrefix(r.replaces, "v")
+		spec.Replaces = b.name + ".v" + r.replaces
 	}
 	container := &spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Spec.Template.Spec.Containers[0]
 	container.Image = cmp.Or(r.image, container.Image)

@@ -24,8 +24,9 @@ const (
 // release says what is being packaged, and where its images will be.
 type release struct {
 	// root is the repository's.
-	root     string
-	version  semver.Version
+	root    string
+	version semver.Version
+	// replaces is an earlier version in its normal form, or empty.
 	replaces string
 	// registry is the prefix of the bundles' images.
 	registry string
@@ -47,18 +48,37 @@ func run() (err error) {
 	r := release{root: "."}
 	output := flag.String("output", "artifacts/olm", "the directory to write to")
 	version := flag.String("version", "0.1.0", "the bundles' version")
-	flag.StringVar(&r.replaces, "replaces", "", "the version that this one upgrades, if any")
+	replaces := flag.String("replaces", "", "the version that this one upgrades, if any")
 	flag.StringVar(&r.registry, "registry", "localhost", "where the bundles' images will be pushed")
 	flag.StringVar(&r.image, "image", "", "the server's image (default: the manifests')")
 	flag.Parse()
-	if r.version, err = semver.ParseTolerant(*version); err != nil {
-		return fmt.Errorf("--version %q is not like 1.2.3: %w", *version, err)
+	if r.version, r.replaces, err = parseVersions(*version, *replaces); err != nil {
+		return err
 	}
 	generated, err := r.generate()
 	if err != nil {
 		return err
 	}
 	return generated.write(*output)
+}
+
+// parseVersions spells both alike, since OLM finds the bundle to upgrade by its exact name.
+func parseVersions(version, replaces string) (semver.Version, string, error) {
+	current, err := semver.ParseTolerant(version)
+	if err != nil {
+		return current, "", fmt.Errorf("--version %q is not like 1.2.3: %w", version, err)
+	}
+	if replaces == "" {
+		return current, "", nil
+	}
+	earlier, err := semver.ParseTolerant(replaces)
+	if err != nil {
+		return current, "", fmt.Errorf("--replaces %q is not like 1.2.3: %w", replaces, err)
+	}
+	if earlier.GTE(current) {
+		return current, "", fmt.Errorf("--replaces %s must be earlier than --version %s", earlier, current)
+	}
+	return current, earlier.String(), nil
 }
 
 func (r release) generate() (files, error) {

@@ -134,7 +134,7 @@ func TestExamplesNameTheRightPackage(t *testing.T) {
 
 func TestAReleaseReachesTheBundleAndTheCatalog(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	generated, err := release{root: "../..", version: semver.MustParse("1.2.0"), replaces: "v1.1.0", registry: "r.example.com/team", image: "r.example.com/team/server:v1.2.0"}.generate()
+	generated, err := release{root: "../..", version: semver.MustParse("1.2.0"), replaces: "1.1.0", registry: "r.example.com/team", image: "r.example.com/team/server:v1.2.0"}.generate()
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(generated.write(dir)).To(Succeed())
 	for _, name := range []string{owningPackage, selfRegisteringPackage} {
@@ -146,5 +146,17 @@ func TestAReleaseReachesTheBundleAndTheCatalog(t *testing.T) {
 			MatchYAML("{schema: olm.channel, name: stable, package: "+name+", entries: [{name: "+csv.Name+", replaces: "+csv.Spec.Replaces+"}]}"),
 			And(ContainSubstring("\nname: "+csv.Name+"\n"), HavePrefix("image: r.example.com/team/"+name+"-bundle:v1.2.0\n")),
 		))
+	}
+}
+
+func TestReplacesIsAnEarlierVersionInItsNormalForm(t *testing.T) {
+	g := NewWithT(t)
+	for typed, want := range map[string]string{"": "", "v1.1": "1.1.0", "1.2.0-rc.1": "1.2.0-rc.1"} {
+		_, replaces, err := parseVersions("v1.2", typed)
+		g.Expect(replaces, err).To(Equal(want))
+	}
+	for typed, want := range map[string]string{owningPackage + ".v1.1.0": "not like 1.2.3", "1.2.0": "must be earlier", "2": "must be earlier"} {
+		_, _, err := parseVersions("v1.2", typed)
+		g.Expect(err).To(MatchError(ContainSubstring(want)))
 	}
 }
