@@ -2,8 +2,10 @@ package incident
 
 import (
 	"context"
+	"net/http"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -184,11 +186,19 @@ var _ = Describe("Hive", func() {
 	})
 })
 
-var _ = It("the example client closes the API", func(ctx context.Context) {
+var _ = It("the example client closes the API, and outlasts a broken connection", func(ctx context.Context) {
 	program := filepath.Join(GinkgoT().TempDir(), "client")
 	Eventually(framework.StartCommand(exec.CommandContext(ctx, "go", "build", "-o", program, "../../artifacts/examples/client")), 10*time.Minute).Should(gexec.Exit(0))
 	command := exec.CommandContext(ctx, program)
-	command.Env = []string{"KUBECONFIG=" + cluster.Kubeconfig(sandbox.SRE)}
+	var broken atomic.Bool
+	command.Env = []string{"KUBECONFIG=" + kubeconfigFor(relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		// The library repeats a GET that gets no reply at all, so this one ends half-way.
+		if r.Method == http.MethodGet && !broken.Swap(true) {
+			w.Header().Set("Content-Length", "100")
+			return
+		}
+		next.ServeHTTP(w, r)
+	}))}
 	session := framework.StartCommand(command)
 	Eventually(session).Should(gexec.Exit(0))
 	Expect(string(session.Out.Contents())).To(MatchRegexp(`(?s)will delete .*-ext.*api is internal`))

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/controlplane"
 )
 
 // relay stands between the plugin and the sandbox, as the API's load balancer
@@ -40,3 +41,14 @@ func isWrite(r *http.Request) bool  { return r.Method != http.MethodGet && !isDr
 
 // cutConnection ends a relay's request with no reply.
 func cutConnection() { panic(http.ErrAbortHandler) }
+
+// kubeconfigFor gives the user sre a kubeconfig in place of a relay's flags.
+func kubeconfigFor(flags []string) string {
+	GinkgoHelper()
+	config, path := cluster.Config(sandbox.SRE), filepath.Join(GinkgoT().TempDir(), "kubeconfig")
+	authority, err := os.ReadFile(flags[3])
+	Expect(err).NotTo(HaveOccurred())
+	config.Host, config.CAData = flags[1], authority
+	Expect(controlplane.WriteKubeconfig(path, config, "")).To(Succeed())
+	return path
+}

@@ -10,6 +10,7 @@ import (
 	"log"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -62,9 +63,18 @@ func closeAPI(ctx context.Context, strategies client.PublishingStrategyInterface
 
 func awaitReady(ctx context.Context, strategies client.PublishingStrategyInterface) error {
 	return wait.PollUntilContextTimeout(ctx, time.Second, 10*time.Minute, true, func(ctx context.Context) (bool, error) {
+		// Closing the API can break this connection, or leave it hanging. The next one may take another way.
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
 		strategy, err := strategies.Get(ctx, name, metav1.GetOptions{})
-		if err != nil || !meta.IsStatusConditionTrue(strategy.Status.Conditions, v1alpha1.ConditionReady) {
+		switch {
+		case apierrors.IsNotFound(err), apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 			return false, err
+		case err != nil:
+			log.Println("trying again:", err)
+			return false, nil
+		case !meta.IsStatusConditionTrue(strategy.Status.Conditions, v1alpha1.ConditionReady):
+			return false, nil
 		}
 		for _, endpoint := range strategy.Status.Endpoints {
 			fmt.Println(endpoint.Name, "is", endpoint.Scope)
