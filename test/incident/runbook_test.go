@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cli"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
 	"github.com/cloud-ingress/apiserver/test/framework"
@@ -63,14 +64,18 @@ var _ = It("the runbook works as written, for the user sre", func(ctx context.Co
 	follow("Reopen", cli.ExitDone)
 	Expect(exposure()).To(HaveEach(BeTrue()))
 
+	admin.Must("patch", theStrategy, "--type=json", "-p", `[{"op":"add","path":"/spec/applicationIngress/0/listening","value":"External"}]`)
+	admin.Must("annotate", theStrategy, v1alpha1.AnnotationPaused+"=true")
 	for _, replica := range cluster.Replicas() {
 		replica.Stop(framework.Timeout)
 	}
 	Expect(plugin(sre, cli.ExitFailed, "status").Stderr).To(ContainSubstring("kubectl cloudingress doctor"))
 	Expect(follow("1. Find out why", cli.ExitFailed)).To(And(MatchRegexp(`FAIL +server`), MatchRegexp(`ok +certificate`), MatchRegexp(`ok +credentials`)))
 	follow("2. Store the close", 0)
-	follow("3. Close the default router", 0)
-	infra := follow("4. Close the API in the cloud", 0)
+	follow("3. Close the routers", 0)
+	facts := strings.Fields(follow("4. Close the API in the cloud", 0))
+	Expect(facts).To(HaveExactElements(Not(BeEmpty()), MatchRegexp(`^\w+-\w+-\d$`)))
+	infra := facts[0]
 	Expect(console().DeleteBalancer(infra + "-ext")).To(Succeed())
 	Eventually(exposure).Should(HaveEach(BeFalse()))
 
