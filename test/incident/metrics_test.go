@@ -12,10 +12,11 @@ import (
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/certs"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox"
+	"github.com/cloud-ingress/apiserver/test/framework"
 )
 
 var _ = It("a stored object that cannot be read is reported as degraded", func(ctx context.Context) {
-	given(ctx, apiStrategy(v1alpha1.External))
+	given(ctx, framework.APIStrategy(v1alpha1.External))
 	const stored = "storedobject/publishingstrategies." + sandbox.Namespace + ".publishingstrategy"
 	format := admin.Field(stored, ".format")
 	admin.Must("patch", stored, "--type=merge", "-p", `{"format":1000}`)

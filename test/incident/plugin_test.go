@@ -189,7 +189,7 @@ var _ = Describe("the plugin", func() {
 	})
 
 	It("does not suggest that the API has closed when nothing has changed", func(ctx context.Context) {
-		given(ctx, apiStrategy(v1alpha1.External))
+		given(ctx, framework.APIStrategy(v1alpha1.External))
 		unavailable := func(when func(*http.Request) bool, message string) []string {
 			return relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				if !when(r) {
@@ -212,7 +212,7 @@ var _ = Describe("the plugin", func() {
 	})
 
 	It("fails if one write is refused, although the next is only cut off", func(ctx context.Context) {
-		given(ctx, apiStrategy(v1alpha1.External)+framework.Strategy("shop", `{applicationIngress: [{dnsName: "*.shop"}]}`))
+		given(ctx, framework.APIStrategy(v1alpha1.External)+framework.Strategy("shop", `{applicationIngress: [{dnsName: "*.shop"}]}`))
 		through := relay(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			switch {
 			case !isWrite(r):
