@@ -2,13 +2,13 @@
 package fleet_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -25,7 +26,11 @@ import (
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
 )
 
-var size = flag.Int("clusters", 50, "how many clusters share the account")
+var (
+	size   = flag.Int("clusters", 50, "how many clusters share the account")
+	atOnce = flag.Int("at-once", 50, "how many of them are written to at a time")
+	resync = flag.Duration("resync", Resync, "the servers' --resync")
+)
 
 func TestAFleetGoesPrivateAtOnce(t *testing.T) {
 	klog.SetLogger(logr.Discard())
@@ -35,7 +40,7 @@ func TestAFleetGoesPrivateAtOnce(t *testing.T) {
 		fleet := make([]*Cluster, *size)
 		for i := range fleet {
 			installed := account.Install(awssim.Options{Name: fmt.Sprint("c", i), NoBystanders: true})
-			fleet[i] = Start(t, Options{Cloud: func() sim.Cloud { return installed }})
+			fleet[i] = Start(t, Options{Cloud: func() sim.Cloud { return installed }, Resync: *resync})
 		}
 		account.Calls().Reset()
 		account.Calls().SetLatency(100 * time.Millisecond)
@@ -43,19 +48,22 @@ func TestAFleetGoesPrivateAtOnce(t *testing.T) {
 
 		start := time.Now()
 		var retries atomic.Int32
-		var clients sync.WaitGroup
+		var clients errgroup.Group
+		clients.SetLimit(*atOnce)
 		for _, c := range fleet {
-			clients.Go(func() {
+			clients.Go(func() error {
 				reply := c.Apply(Strategy(v1alpha1.Internal))
 				for ; reply.Code() == http.StatusTooManyRequests; reply = c.Apply(Strategy(v1alpha1.Internal)) {
 					retries.Add(1)
 					time.Sleep(5 * time.Second)
 				}
-				g.Expect(reply.Err).NotTo(HaveOccurred())
-				g.Expect(c.Cloud.Reach(Internet, "api."+c.Cloud.Installation().DNS.BaseDomain, 6443).Reached).To(BeFalse())
+				if reply.Err == nil && c.Cloud.Reach(Internet, "api."+c.Cloud.Installation().DNS.BaseDomain, 6443).Reached {
+					return errors.New("an API is open after its write succeeded")
+				}
+				return reply.Err
 			})
 		}
-		clients.Wait()
+		g.Expect(clients.Wait()).To(Succeed())
 		calls := account.Calls().Log()
 		t.Logf("%d clusters closed in %v, with %d calls, of which %d were throttled, and %d replies of 429",
 			len(fleet), time.Since(start).Round(100*time.Millisecond), len(calls), throttled(t), retries.Load())
@@ -67,13 +75,13 @@ func TestAFleetGoesPrivateAtOnce(t *testing.T) {
 		}
 		g.Expect(slices.Collect(maps.Keys(account.Inventory()))).NotTo(ContainElement(HaveSuffix("-ext")))
 
-		Sleep(10 * Resync)
+		Sleep(10 * *resync)
 		account.Calls().Reset()
 		earlier := throttled(t)
-		Sleep(10 * Resync)
+		Sleep(10 * *resync)
 		calls = account.Calls().Log()
 		busiest := busiestSecond(calls)
-		t.Logf("at rest: %d calls a minute, %d throttled in ten minutes, and at most %d resyncs in one second", len(calls)/10, throttled(t)-earlier, busiest)
+		t.Logf("at rest: %.0f calls a minute, %d throttled in ten resyncs, and at most %d resyncs in one second", float64(len(calls))/10/resync.Minutes(), throttled(t)-earlier, busiest)
 		g.Expect(account.Calls().Writes()).To(BeEmpty())
 		g.Expect(busiest).To(BeNumerically("<", len(fleet)/3), "the resyncs have not fallen into step")
 	})

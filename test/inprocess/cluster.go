@@ -55,6 +55,8 @@ type Options struct {
 	Facts         func(sim.Installation) cluster.Facts
 	Authorizer    authorizer.UnconditionalAuthorizer
 	RequiredCIDRs []string
+	// Resync replaces the default period, if it is not zero.
+	Resync time.Duration
 	// NoRepair starts replicas without their background work.
 	NoRepair bool
 	// Configure may change each replica's configuration.

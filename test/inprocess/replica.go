@@ -1,6 +1,7 @@
 package inprocess
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -74,7 +75,7 @@ func (r *Replica) StartRepair() {
 	c := r.cluster
 	ctx, stop := context.WithCancel(c.ctx)
 	r.StopRepair = stop
-	repairer := publish.NewRepairer(r.Registry.Engine, Resync)
+	repairer := publish.NewRepairer(r.Registry.Engine, cmp.Or(c.options.Resync, Resync))
 	c.running.Go(func() { repairer.Run(ctx) })
 	c.running.Go(func() { endpoint.Watch(ctx, c.World.Cluster, c.options.Facts == nil, repairer.Poke) })
 }
