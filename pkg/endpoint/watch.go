@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -75,7 +74,7 @@ func Watch(ctx context.Context, c client.WithWatch, onOpenShift bool, poke func(
 }
 
 func (t trigger) watch(ctx context.Context, c client.WithWatch, poke func(...string)) error {
-	list := &unstructured.UnstructuredList{}
+	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(t.kind.GroupVersion().WithKind(t.kind.Kind + "List"))
 	// "0" starts from the host's cache. Asking for the latest version times out on an etcd that sends no progress.
 	options := []client.ListOption{&client.ListOptions{Namespace: t.namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}}}

@@ -74,13 +74,17 @@ type pass struct {
 func (r *Repairer) pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, r.engine.Budget)
 	defer cancel()
-	l, snapshot, err := r.engine.load(ctx)
+	l, err := loadLedger(ctx, r.engine.Client)
 	if err != nil {
 		return err
 	}
 	if l.Writing != nil {
 		// If the lock is free, the writer has died, and taking it closes that write's books.
 		return r.locked(ctx, func(*Txn) error { return errOvertaken })
+	}
+	snapshot, err := r.engine.Specs.Load(ctx)
+	if err != nil {
+		return err
 	}
 	l.follow(snapshot.Objects())
 	p := &pass{Repairer: r, ledger: l, snapshot: snapshot, subjects: subjects(l, snapshot.Objects())}
