@@ -13,6 +13,8 @@ import (
 	k8swait "k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
 const (
@@ -185,6 +187,7 @@ func put(ctx context.Context, c client.Client, object client.Object) error {
 	if object.GetResourceVersion() == "" {
 		return c.Create(ctx, object)
 	}
+	storagev1.StopFieldTracking(object)
 	return c.Update(ctx, object)
 }
 

@@ -123,6 +123,7 @@ func (s *Store) load(ctx context.Context, id types.NamespacedName, mayBeAbsent b
 
 // commit writes a backing object, unless it has changed since it was read.
 func (s *Store) commit(ctx context.Context, stored *storagev1.StoredObject, out runtime.Object) (raced bool, err error) {
+	storagev1.StopFieldTracking(stored)
 	switch err := s.client.Update(ctx, stored); {
 	case lostRace(err, stored.Name):
 		return true, nil
