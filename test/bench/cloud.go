@@ -78,25 +78,31 @@ func (b *bench) adminEndpoint(ctx context.Context) []string {
 	return []string{fmt.Sprintf("%.2f s and %d", to.Sub(from).Seconds(), sim.RoundTripsInSeries(calls))}
 }
 
-func (b *bench) roundTrips(ctx context.Context) (cells []string) {
+func (b *bench) roundTrips(ctx context.Context) []string {
+	b.Cloud.Calls().SetLatency(cloudLatency)
+	closeTook, closing := b.setAPI(ctx, v1alpha1.Internal)
+	openTook, opening := b.setAPI(ctx, v1alpha1.External)
+	return []string{
+		fmt.Sprintf("%d, %d (%.2f s)", sim.RoundTripsInSeries(untilLastWrite(closing)), sim.RoundTripsInSeries(closing), closeTook.Seconds()),
+		fmt.Sprintf("%d (%.2f s)", sim.RoundTripsInSeries(opening), openTook.Seconds()),
+	}
+}
+
+// crowding must follow the measures of time, because a crowded simulator is no instant cloud.
+func (b *bench) crowding(ctx context.Context) []string {
+	crowded, ok := b.Cloud.(interface{ AddClutter(balancers, records int) })
+	if !ok {
+		panic("this simulator cannot be crowded")
+	}
 	b.Cloud.Calls().SetLatency(cloudLatency)
 	var counts []string
 	for _, more := range []int{0, 200, 1800} {
-		if crowded, ok := b.Cloud.(interface{ AddClutter(balancers, records int) }); ok {
-			crowded.AddClutter(more, 15*more)
-		} else {
-			panic("this simulator cannot be crowded")
-		}
-		closeTook, closing := b.setAPI(ctx, v1alpha1.Internal)
-		openTook, opening := b.setAPI(ctx, v1alpha1.External)
+		crowded.AddClutter(more, 15*more)
+		_, closing := b.setAPI(ctx, v1alpha1.Internal)
+		_, opening := b.setAPI(ctx, v1alpha1.External)
 		counts = append(counts, fmt.Sprintf("%d + %d", len(closing), len(opening)))
-		if more == 0 {
-			cells = append(cells,
-				fmt.Sprintf("%d, %d (%.2f s)", sim.RoundTripsInSeries(untilLastWrite(closing)), sim.RoundTripsInSeries(closing), closeTook.Seconds()),
-				fmt.Sprintf("%d (%.2f s)", sim.RoundTripsInSeries(opening), openTook.Seconds()))
-		}
 	}
-	return append(cells, strings.Join(counts, ", "))
+	return []string{strings.Join(counts, ", ")}
 }
 
 func untilLastWrite(calls []sim.Call) []sim.Call {

@@ -62,6 +62,9 @@ func (b *bench) createObjects(ctx context.Context) {
 	time.Sleep(5 * time.Second)
 }
 
+// closes is how many are timed for one figure.
+const closes = 15
+
 // ownTime takes each baseline right before the write that it is compared with, from the same state of rest.
 func (b *bench) ownTime(ctx context.Context) []string {
 	b.Cloud.Calls().SetLatency(0)
@@ -74,7 +77,7 @@ func (b *bench) ownTime(ctx context.Context) []string {
 	plain, strategies := b.resource(baseline), b.resource(ours)
 	var base, relabelling []time.Duration
 	closing := func() (times []time.Duration) {
-		for range 7 {
+		for range closes {
 			base = append(base, label(plain))
 			took, _ := b.setAPI(ctx, v1alpha1.Internal)
 			times, relabelling = append(times, took), append(relabelling, label(strategies))
@@ -95,7 +98,7 @@ func (b *bench) ownTime(ctx context.Context) []string {
 func (b *bench) reads(ctx context.Context) []string {
 	var gets, lists [2][]time.Duration
 	resources := [2]dynamic.ResourceInterface{b.resource(ours), b.resource(baseline)}
-	for range 500 {
+	for range 1000 {
 		for i, resource := range resources {
 			gets[i] = append(gets[i], timed(func() { must(resource.Get(ctx, theStrategy().Name, metav1.GetOptions{})) }))
 			lists[i] = append(lists[i], timed(func() { must(resource.List(ctx, metav1.ListOptions{})) }))

@@ -1,4 +1,4 @@
-// Command bench measures the server in a sandbox on each cloud, and prints a Markdown table.
+// Command bench measures the server in a sandbox on each cloud, and prints Markdown tables.
 package main
 
 import (
@@ -31,7 +31,6 @@ var measures = []measure{
 	{[]row{
 		{"API private: cloud round trips in series until closed, and until the reply", "4, 6"},
 		{"API public: round trips in series until the reply", "7"},
-		{"Calls of the two, with 0, 200 and 2,000 other balancers and 15 times as many records", "no more calls"},
 	}, (*bench).roundTrips},
 	{[]row{
 		{"Our own time in a write that closes the API, with an instant cloud", "15 times a custom resource update"},
@@ -39,6 +38,7 @@ var measures = []measure{
 		{"The same for a write that changes no goal", "15 times"},
 	}, (*bench).ownTime},
 	{[]row{{"GET and LIST through the aggregator", "2.5 times a custom resource's"}}, (*bench).reads},
+	{[]row{{"Calls of a close and an opening, with 0, 200 and 2,000 other balancers and 15 times as many records", "no more calls"}}, (*bench).crowding},
 	{[]row{{"Peak resident memory, both providers linked", "100 MiB"}}, (*bench).memory},
 	{[]row{{"Goroutines and live heap, before and after 10,000 watches", "flat"}}, (*bench).watches},
 	{[]row{
@@ -63,29 +63,42 @@ func main() {
 		}
 	}
 	for platform := range strings.SplitSeq(*platforms, ",") {
-		for i, cell := range append([]string{strings.ToUpper(platform)}, column(ctx, *server, platform)...) {
-			table[i] = append(table[i], cell)
-		}
+		inSandbox(ctx, sandbox.Options{Server: *server, Platform: platform}, func(b *bench) {
+			for i, cell := range b.column(ctx, platform) {
+				table[i] = append(table[i], cell)
+			}
+		})
 	}
+	printTable(table)
+	inSandbox(ctx, sandbox.Options{Server: *server, Platform: "aws", ServerFlags: []string{"-v=6"}}, func(b *bench) { printTable(b.profile(ctx)) })
+}
+
+func inSandbox(ctx context.Context, options sandbox.Options, use func(*bench)) {
+	options.Dir = must(os.MkdirTemp("", "cloud-ingress-bench"))
+	defer os.RemoveAll(options.Dir)
+	b := &bench{must(sandbox.Start(ctx, options))}
+	defer b.Stop()
+	b.createObjects(ctx)
+	use(b)
+}
+
+func (b *bench) column(ctx context.Context, platform string) []string {
+	cells := []string{strings.ToUpper(platform)}
+	for _, m := range measures {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", platform, m.rows[0].name)
+		cells = append(cells, m.take(b, ctx)...)
+	}
+	return cells
+}
+
+func printTable(table [][]string) {
 	for i, cells := range table {
 		fmt.Printf("| %s |\n", strings.Join(cells, " | "))
 		if i == 0 {
 			fmt.Println(strings.Repeat("|---", len(cells)) + "|")
 		}
 	}
-}
-
-func column(ctx context.Context, server, platform string) (cells []string) {
-	dir := must(os.MkdirTemp("", "cloud-ingress-bench"))
-	defer os.RemoveAll(dir)
-	b := &bench{must(sandbox.Start(ctx, sandbox.Options{Dir: dir, Server: server, Platform: platform}))}
-	defer b.Stop()
-	b.createObjects(ctx)
-	for _, m := range measures {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", platform, m.rows[0].name)
-		cells = append(cells, m.take(b, ctx)...)
-	}
-	return cells
+	fmt.Println()
 }
 
 // must panics, so that the deferred calls stop the sandbox.
