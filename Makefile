@@ -1,10 +1,10 @@
 .DEFAULT_GOAL := help
-.PHONY: help build demo sandbox test check soak bench generate sweep
+.PHONY: help build demo sandbox test test-suites test-sweep check soak bench generate sweep vuln
 
 # Releases are static. Building everything that way lets all targets share one build cache.
 export CGO_ENABLED = 0
 # Without gRPC's debug pages nothing calls methods by name, so the linker can drop the unused ones: a quarter of the server.
-export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
+export GOFLAGS := $(filter-out -tags=grpcnotrace,$(shell go env GOFLAGS)) -tags=grpcnotrace
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,9 +19,17 @@ sandbox: build ## Run a simulated cluster in .sandbox/ until Ctrl-C (ARGS adds f
 	bin/cloud-ingress-sandbox up --dir .sandbox $(ARGS)
 
 # Built first, so that a cold compile does not count against the timeout of the suites that run the programs.
-test: build ## Run every test
-	go test -vet=off -timeout 20m ./...
-	CGO_ENABLED=1 go test -vet=off -race ./pkg/publish ./registry
+test: build ## Run every test (ARGS=-short plays one fault at each call, not all)
+	$(MAKE) --no-print-directory -j2 test-suites test-sweep
+
+# Most of the race detector's cost is a second compile, which is much quicker without optimisation.
+test-suites:
+	go test -vet=off -timeout 20m $(ARGS) $(filter-out %/test/sweep,$(shell go list ./...))
+	CGO_ENABLED=1 go test -vet=off -race -gcflags='all=-N -l -dwarf=false' $(ARGS) ./pkg/publish ./registry
+
+# The sweep needs only the processor, so it takes the time that the other suites spend waiting.
+test-sweep:
+	nice go test -vet=off -timeout 40m $(ARGS) ./test/sweep
 
 check: ## Compile, vet and lint everything, and check that generated files are current
 	go build ./...
@@ -38,6 +46,7 @@ soak: build ## Harm two real replicas for a long time while clients write (SEED,
 bench: build ## Measure the server on both simulated clouds, and a fleet in one account
 	go run ./test/bench
 	go test -vet=off -count=1 ./test/fleet -v
+	go test -vet=off -count=1 ./test/fleet -v -clusters=500 -at-once=10 -resync=10m
 
 generate: ## Regenerate the clients, OpenAPI, the API reference and the OLM bundles
 	hack/update-codegen.sh
@@ -62,5 +71,8 @@ dist: ## Build release archives and their checksums into dist/ (PLATFORMS, VERSI
 	  go run ./hack/release archive $(DIST)/build/$$os-$$arch $(DIST)/cloud-ingress-$(VERSION)-$$os-$$arch.tar.gz; \
 	done
 
-sweep: ## Inject every fault at every call of every transition (over ten minutes on two cores)
-	go test ./test/sweep -timeout 2h -all -storms 100
+sweep: ## Inject every fault at every call of every transition, and run 400 storms (SEED)
+	go test -vet=off -count=1 -timeout 2h ./test/sweep -storms=100 -seed=$(SEED)
+
+vuln: ## Check the code against Go's vulnerability database (ARGS adds flags)
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(ARGS) ./...

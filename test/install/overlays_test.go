@@ -27,7 +27,7 @@ const (
 var _ = Describe("the base, with the server's own certificate", Ordered, func() {
 	BeforeAll(func(ctx context.Context) {
 		install(ctx, "base")
-		startTwoReplicas(ctx, "--shutdown-delay-duration=2s")
+		startTwoReplicas(ctx, "--shutdown-delay-duration=5s")
 	})
 
 	It("serves", func(ctx context.Context) { expectServing(ctx) })
