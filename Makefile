@@ -25,7 +25,7 @@ test: build ## Run every test (ARGS=-short plays one fault at each call, not all
 # Most of the race detector's cost is a second compile, which is much quicker without optimisation.
 test-suites:
 	go test -vet=off -timeout 20m $(ARGS) $(filter-out %/test/sweep,$(shell go list ./...))
-	CGO_ENABLED=1 go test -vet=off -race -gcflags='all=-N -l -dwarf=false' $(ARGS) ./pkg/publish ./registry
+	CGO_ENABLED=1 go test -vet=off -race -gcflags='all=-N -l -dwarf=false' $(ARGS) ./pkg/publish ./registry/...
 
 # The sweep needs only the processor, so it takes the time that the other suites spend waiting.
 test-sweep:
