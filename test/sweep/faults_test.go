@@ -220,9 +220,9 @@ func (in *injector) after(call sim.Call) {
 	}
 }
 
-// quiet reports whether the fault is over, or has not begun.
+// quiet reports whether the fault is over or has not begun. One that has met no second call may as well be over.
 func (in *injector) quiet() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.firedAt.IsZero() || in.spent || in.fault.extent == once || time.Since(in.firedAt) >= repairOutage
+	return !in.spread || in.spent || time.Since(in.firedAt) >= repairOutage
 }

@@ -80,7 +80,13 @@ func watch(c *Cluster, in *injector, j *judge) (stop func()) {
 	for calls, latency := range map[*sim.Calls]time.Duration{c.HostCalls: hostLatency, c.Cloud.Calls(): cloudLatency} {
 		calls.Reset()
 		calls.SetLatency(latency)
-		calls.Intercept(in.before)
+		calls.Intercept(func(call sim.Call) sim.Fault {
+			// The cloud also changes by the clock, and this write may be about to hide what that did.
+			if (point{operation: call.Operation, write: call.Write}).changesWorld() {
+				j.step()
+			}
+			return in.before(call)
+		})
 		calls.AfterEffect(func(call sim.Call) {
 			if in.after(call); call.Write && calls != c.HostCalls {
 				j.step()
@@ -140,6 +146,7 @@ func recoverFrom(c *Cluster, in *injector, j *judge, killed <-chan struct{}) {
 		}
 		changed := c.World.Cluster.ChangedSince(c.World.Cluster.Version())
 		Sleep(lateBy)
+		j.step()
 		if j.progress(); in.fault.late {
 			first.DeliverHeld()
 			j.late()

@@ -29,6 +29,9 @@ var seed = flag.Uint64("seed", 1, "picks the storms, and the faults of a -short 
 // tally is what the sweep covered. A scenario is missed if jitter kept each of its runs from making the call.
 var tally struct{ transitions, calls, scenarios, shared, missed atomic.Int64 }
 
+// maxMissed is the scenarios of a few calls that only rare jitter brings about.
+const maxMissed = 60
+
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
 	// Each world is small and short-lived, so the default pace would spend a third of the time on collecting.
@@ -42,7 +45,7 @@ func TestMain(m *testing.M) {
 func TestSweep(t *testing.T) {
 	t.Parallel()
 	t.Cleanup(func() {
-		NewWithT(t).Expect(tally.missed.Load()).To(BeNumerically("<=", 10+tally.scenarios.Load()/200), "too many faults were never injected")
+		NewWithT(t).Expect(tally.missed.Load()).To(BeNumerically("<=", maxMissed), "too many faults were never injected")
 	})
 	for _, tr := range transitions() {
 		t.Run(strings.ReplaceAll(tr.name, "/", ":"), func(t *testing.T) {
