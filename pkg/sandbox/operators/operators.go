@@ -78,7 +78,7 @@ func (o *Operators) Tick(ctx context.Context) (changed bool, err error) {
 	return o.React(ctx, everyKind)
 }
 
-// React is Tick for only the stand-ins that read one of the kinds, or whose timer is due.
+// React is Tick for only the stand-ins that read one of the kinds, whose timer is due, or that last changed something.
 func (o *Operators) React(ctx context.Context, kinds []string) (changed bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -92,13 +92,17 @@ func (o *Operators) React(ctx context.Context, kinds []string) (changed bool, er
 				return false, err
 			}
 		}
-		p.timer = time.Time{}
+		p.timer, p.changed = time.Time{}, false
 		for _, standIn := range c.standIns {
 			p.note(standIn(p, ctx))
 		}
+		if p.changed {
+			changed = true
+			p.wakeAt(p.now)
+		}
 		c.timer = p.timer
 	}
-	return p.changed, errors.Join(p.errs...)
+	return changed, errors.Join(p.errs...)
 }
 
 // Settle ticks until nothing changes. It does not wait for timers.
