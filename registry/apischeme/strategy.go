@@ -67,7 +67,7 @@ func (s *strategy) Publish(ctx context.Context, w *commit.Write) error {
 			if seen[api.Family].Serving() && !closing || slices.ContainsFunc(others, func(claim publish.Claim) bool { return seen[claim.Key].Serving() }) {
 				return ""
 			}
-			return "the API is not public, and this is its last working admin endpoint; make the API public first"
+			return "the API is not public, or not yet Ready, and this is its last working admin endpoint; make the API public first, and wait until it is Ready"
 		}
 	} else if dropped := s.dropped(old, updated); len(dropped) > 0 {
 		intent.LocksOut = func(map[publish.Key]publish.Sighting) string {
