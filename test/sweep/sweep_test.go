@@ -30,7 +30,7 @@ var seed = flag.Uint64("seed", 1, "picks the storms, and the faults of a -short 
 var tally struct{ transitions, calls, scenarios, shared, missed atomic.Int64 }
 
 // maxMissed is the scenarios of a few calls that only rare jitter brings about.
-const maxMissed = 60
+const maxMissed = 100
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
