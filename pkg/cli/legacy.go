@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +14,7 @@ const discoveryTimeout = 2 * time.Second
 
 const oldOperatorServes = "cloud-ingress-operator serves this API, from its CRDs"
 
-// onOldCRDs is true before a migration and after a rollback. Only the server has the subresource history.
+// onOldCRDs is true before a migration and after a rollback.
 func (s *session) onOldCRDs(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
@@ -24,7 +22,7 @@ func (s *session) onOldCRDs(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return !slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return strings.HasSuffix(resource.Name, "/history") }), nil
+	return !v1alpha1.IsFromServer(served), nil
 }
 
 // knownOnOldCRDs only warns if it cannot tell, so that discovery never stands in the way of a close.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -81,8 +80,7 @@ func (j *Job) awaitAnswer(ctx context.Context, fromServer bool) error {
 		if err := j.discovery.Get().AbsPath("apis", v1alpha1.SchemeGroupVersion.String()).Do(ctx).Into(&served); err != nil {
 			return err
 		}
-		onlyOurs := func(resource metav1.APIResource) bool { return strings.HasSuffix(resource.Name, "/history") }
-		if slices.ContainsFunc(served.APIResources, onlyOurs) != fromServer {
+		if v1alpha1.IsFromServer(&served) != fromServer {
 			return errors.New("the host has not taken up the switch")
 		}
 		for _, k := range j.kinds {

@@ -1,5 +1,12 @@
 package v1alpha1
 
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
 // DefaultNamespace is where objects live unless the server is told otherwise.
 const DefaultNamespace = "openshift-cloud-ingress-operator"
 
@@ -48,3 +55,8 @@ const (
 	// NothingChanged is, in either case, in the message of a write that failed and left all as it was.
 	NothingChanged = "Nothing has changed"
 )
+
+// IsFromServer tells this version's discovery document from that of cloud-ingress-operator's CRDs, which lack the subresource history.
+func IsFromServer(served *metav1.APIResourceList) bool {
+	return slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return strings.HasSuffix(resource.Name, "/history") })
+}
