@@ -55,26 +55,23 @@ func Kubernetes(ctx context.Context) (Binaries, error) {
 
 // Moto returns the path of moto_server, a mock of AWS, installing it from conda-forge if it is not on the PATH.
 func Moto(ctx context.Context) (string, error) {
-	if path := inAssetsOrPath("moto_server"); path != "" {
-		return path, nil
-	}
-	dir, err := fromCondaForge(ctx, "moto-"+motoVersion, "moto="+motoVersion)
-	if err != nil {
-		return "", fmt.Errorf("moto_server is not on the PATH and could not be installed: %w", err)
-	}
-	return filepath.Join(dir, "bin", "moto_server"), nil
+	return program(ctx, "moto_server", "moto", motoVersion)
 }
 
 // Prometheus returns the path of prometheus, installing it from conda-forge if it is not on the PATH.
 func Prometheus(ctx context.Context) (string, error) {
-	if path := inAssetsOrPath("prometheus"); path != "" {
+	return program(ctx, "prometheus", "prometheus", prometheusVersion)
+}
+
+func program(ctx context.Context, name, condaPackage, version string) (string, error) {
+	if path := inAssetsOrPath(name); path != "" {
 		return path, nil
 	}
-	dir, err := fromCondaForge(ctx, "prometheus-"+prometheusVersion, "prometheus="+prometheusVersion)
+	dir, err := fromCondaForge(ctx, condaPackage+"-"+version, condaPackage+"="+version)
 	if err != nil {
-		return "", fmt.Errorf("prometheus is not on the PATH and could not be installed: %w", err)
+		return "", fmt.Errorf("%s is not on the PATH and could not be installed: %w", name, err)
 	}
-	return filepath.Join(dir, "bin", "prometheus"), nil
+	return filepath.Join(dir, "bin", name), nil
 }
 
 func locate(find func(name string) string) Binaries {

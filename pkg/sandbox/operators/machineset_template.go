@@ -75,9 +75,11 @@ func (o *Operators) failureDomains(masters []*unstructured.Unstructured) map[str
 	return map[string]any{"platform": string(o.platform()), key: domains}
 }
 
-// placed copies a provider spec, with the failure domain of another, or with none.
+// placed copies a provider spec, with the failure domain of another, or with none. It runs
+// for every Machine in every pass, so the copy shares all that is not edited.
 func placed(providerSpec, like map[string]any) map[string]any {
-	result := runtime.DeepCopyJSON(providerSpec)
+	result := maps.Clone(providerSpec)
+	detach(result, "placement")
 	for _, path := range failureDomainFields {
 		unstructured.RemoveNestedField(result, path...)
 		if value := field[any](like, path...); value != nil && result != nil {
@@ -85,6 +87,13 @@ func placed(providerSpec, like map[string]any) map[string]any {
 		}
 	}
 	return result
+}
+
+// detach lets one field of a shallow copy be edited.
+func detach(object map[string]any, key string) {
+	if value, present := object[key]; present {
+		object[key] = runtime.DeepCopyJSONValue(value)
+	}
 }
 
 // matches compares everything, the order of lists included, but the failure domain and the boot image.
@@ -107,16 +116,8 @@ func sameJSON(a, b any) bool {
 }
 
 func (p *pass) compared(providerSpec map[string]any) map[string]any {
-	// Only what is edited below is copied: this runs for every Machine in every pass.
-	result := maps.Clone(providerSpec)
-	for _, key := range []string{"placement", "disks"} {
-		if value, present := result[key]; present {
-			result[key] = runtime.DeepCopyJSONValue(value)
-		}
-	}
-	for _, path := range failureDomainFields {
-		unstructured.RemoveNestedField(result, path...)
-	}
+	result := placed(providerSpec, nil)
+	detach(result, "disks")
 	if p.since(21) {
 		delete(result, "ami")
 	}
