@@ -13,7 +13,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 var binDir = RepoFile("bin")
@@ -23,7 +22,6 @@ var binDir = RepoFile("bin")
 func Build(ctx context.Context) {
 	ginkgo.GinkgoHelper()
 	dependOnSources()
-	ctrllog.SetLogger(ginkgo.GinkgoLogr)
 	gomega.Expect(os.MkdirAll(binDir, 0o755)).To(gomega.Succeed())
 	lock := flock.New(filepath.Join(binDir, ".lock"))
 	gomega.Expect(lock.Lock()).To(gomega.Succeed())

@@ -63,9 +63,9 @@ type Options struct {
 	Configure func(*commit.Config)
 }
 
-// AWS returns a Cloud option with real timings.
+// AWS returns a Cloud option with real timings, unless the options have their own.
 func AWS(options awssim.Options) func() sim.Cloud {
-	options.Timings = sim.RealTimings
+	options.Timings = cmp.Or(options.Timings, sim.RealTimings)
 	return func() sim.Cloud { return awssim.New(options) }
 }
 

@@ -84,7 +84,7 @@ func (s story) endsAsItStarted() {
 	s.Expect(difference(s.start, thingsIn(s.Cluster))).To(BeEmpty())
 }
 
-func (s story) isPublic() bool { return accessTo(s.Cluster).exposed[publicAPI] }
+func (s story) isPublic() bool { return s.IsExposed(sim.APIBackend) }
 
 func (s story) stores(object v1alpha1.Object) {
 	s.T.Helper()

@@ -47,7 +47,7 @@ var brisk = func() sim.Timings {
 }()
 
 func onAWS(layout sim.Layout, timings sim.Timings) Options {
-	return Options{Cloud: func() sim.Cloud { return awssim.New(awssim.Options{Layout: layout, Timings: timings}) }}
+	return Options{Cloud: AWS(awssim.Options{Layout: layout, Timings: timings})}
 }
 
 func onGCP(layout sim.Layout) Options { return Options{Cloud: GCP(gcpsim.Options{Layout: layout})} }
