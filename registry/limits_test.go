@@ -63,7 +63,7 @@ func withReplicas(t *testing.T, test func(context.Context, *WithT, [2]replica)) 
 			g.Expect(err).NotTo(HaveOccurred())
 			repairer := publish.NewRepairer(served.Engine, time.Minute)
 			background.Go(func() { repairer.Run(ctx) })
-			background.Go(func() { endpoint.Watch(ctx, w.Cluster, true, repairer.Poke) })
+			background.Go(func() { endpoint.Watch(ctx, w.Cluster, true, repairer.Enqueue) })
 			replicas[i].REST, _ = served.Storage[v1alpha1.PublishingStrategies].(*commit.REST)
 			replicas[i].status, _ = served.Storage[v1alpha1.PublishingStrategies+"/status"].(rest.Updater)
 		}

@@ -38,7 +38,7 @@ func (s *Server) newRepairElection() (func(context.Context), error) {
 
 func (s *Server) repair(ctx context.Context) {
 	repairer := publish.NewRepairer(s.engine, s.config.Resync)
-	go endpoint.Watch(ctx, s.config.client, s.config.onOpenShift, repairer.Poke)
+	go endpoint.Watch(ctx, s.config.client, s.config.onOpenShift, repairer.Enqueue)
 	go s.reviewLockdowns(ctx)
 	repairer.Run(ctx)
 }

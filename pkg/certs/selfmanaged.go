@@ -58,7 +58,7 @@ func NewSelfManaged(ctx context.Context, c client.Client, opts Options) (*SelfMa
 	return m, nil
 }
 
-// Run renews the certificate and mends the caBundle until ctx ends. Call it once.
+// Run renews the certificate and corrects the caBundle until ctx ends. Call it once.
 func (m *SelfManaged) Run(ctx context.Context) {
 	_ = wait.DelayFunc(m.pause).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		if err := m.sync(ctx); err != nil && ctx.Err() == nil {

@@ -35,8 +35,8 @@ func (s *session) await(ctx context.Context, edits []*edit, timeout time.Duratio
 	}
 }
 
-func (s *session) refresh(ctx context.Context, e *edit, patience time.Duration) error {
-	return s.reconnecting(ctx, patience, func(ctx context.Context) error {
+func (s *session) refresh(ctx context.Context, e *edit, timeout time.Duration) error {
+	return s.reconnecting(ctx, timeout, func(ctx context.Context) error {
 		stored, err := s.reread(ctx, e.object)
 		if err == nil {
 			e.object = stored

@@ -166,7 +166,7 @@ func (c *change) checkPaused(e *edit) error {
 				endpoint, actual(status), exposure(e.scope), status.Message, fix)
 		}
 	}
-	c.warnf("%s is paused: drift is not mended, and may take a minute to show in status", ref(e.object))
+	c.warnf("%s is paused: drift is not corrected, and may take a minute to show in status", ref(e.object))
 	return nil
 }
 

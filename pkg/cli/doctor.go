@@ -133,7 +133,7 @@ func (d *doctor) checkServer(ctx context.Context) finding {
 	case apierrors.IsForbidden(err):
 		return unreadable("the server's objects", err).fixf("ask for the role cloud-ingress-viewer")
 	case err != nil:
-		return judged(failed, "%v", err).fixf(`mend the failures above and below. Endpoints stay as they are meanwhile; ` +
+		return judged(failed, "%v", err).fixf(`fix the failures above and below. Endpoints stay as they are meanwhile; ` +
 			`to close the cluster by hand, see "The server is down" in the runbook`)
 	}
 	switch old, err := d.onOldCRDs(ctx); {

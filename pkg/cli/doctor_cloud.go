@@ -90,7 +90,7 @@ func (d *doctor) checkCloudReads(ctx context.Context) finding {
 	switch {
 	case apierrors.IsForbidden(err) && hasCause(err, v1alpha1.CauseLockout):
 		return judged(warned, "the API's balancers can be read, but a close would be refused: %v", err).
-			fixf("mend the admin endpoint; an emergency close with --hold is not refused")
+			fixf("fix the admin endpoint; an emergency close with --hold is not refused")
 	case hasCause(err, v1alpha1.CausePolicyParameters):
 		return unreadableParameters(err)
 	case apierrors.IsForbidden(err):
@@ -108,7 +108,7 @@ func (d *doctor) checkCloudReads(ctx context.Context) finding {
 
 func (d *doctor) checkDrift() []finding {
 	if !d.serving {
-		return []finding{judged(skipped, "it is read from the server, and is not mended while that is down").fixf("see the check server")}
+		return []finding{judged(skipped, "it is read from the server, and is not corrected while that is down").fixf("see the check server")}
 	}
 	var findings []finding
 	endpoints := 0
@@ -139,7 +139,7 @@ func (d *doctor) driftOf(object v1alpha1.Object) []finding {
 		}
 	}
 	if len(findings) == 0 && v1alpha1.IsPaused(object) {
-		findings = append(findings, judged(warned, "%s is paused, so drift would not be mended", ref(object)).fixf("%s", d.resumeCommand(object)))
+		findings = append(findings, judged(warned, "%s is paused, so drift would not be corrected", ref(object)).fixf("%s", d.resumeCommand(object)))
 	}
 	return findings
 }

@@ -23,9 +23,9 @@ import (
 const (
 	fieldManager = v1alpha1.PluginFieldManager
 	pollInterval = 500 * time.Millisecond
-	// reconnectPatience is how long the cluster may be out of reach before the user is told to take over.
-	reconnectPatience = 30 * time.Second
-	maxRaces          = 10
+	// reconnectTimeout is how long the cluster may be out of reach before the user is told to take over.
+	reconnectTimeout = 30 * time.Second
+	maxRaces         = 10
 )
 
 // operation is one step of a JSON patch. Unlike a merge patch, it can change
@@ -140,10 +140,10 @@ func (s *session) sendOnLatest(ctx context.Context, e *edit, dryRun ...string) (
 
 // write stores an edit. If the reply is lost it sends the edit again, which
 // either finds the first attempt stored or takes its place.
-func (s *session) write(ctx context.Context, e *edit, patience time.Duration) error {
+func (s *session) write(ctx context.Context, e *edit, timeout time.Duration) error {
 	var reply v1alpha1.Object
 	inDoubt := false
-	err := s.reconnecting(ctx, patience, func(ctx context.Context) (err error) {
+	err := s.reconnecting(ctx, timeout, func(ctx context.Context) (err error) {
 		reply, err = s.sendOnLatest(ctx, e)
 		inDoubt = inDoubt || isCutOff(err) && !changedNothing(err)
 		return err
@@ -157,14 +157,14 @@ func (s *session) write(ctx context.Context, e *edit, patience time.Duration) er
 	return err
 }
 
-// reconnecting repeats a request that is cut off, until the patience ends.
-func (s *session) reconnecting(ctx context.Context, patience time.Duration, request func(context.Context) error) error {
+// reconnecting repeats a request that is cut off, until the timeout ends.
+func (s *session) reconnecting(ctx context.Context, timeout time.Duration, request func(context.Context) error) error {
 	err := request(ctx)
 	if !isCutOff(err) || ctx.Err() != nil {
 		return err
 	}
 	s.notef("No answer from the server; trying again.")
-	ctx, cancel := context.WithTimeout(ctx, min(patience, reconnectPatience))
+	ctx, cancel := context.WithTimeout(ctx, min(timeout, reconnectTimeout))
 	defer cancel()
 	for isCutOff(err) && pause(ctx) {
 		// The name may lead somewhere else by now.

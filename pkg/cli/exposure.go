@@ -127,13 +127,13 @@ func (c *exposureCommand) run(ctx context.Context, _ []string) error {
 	return err
 }
 
-// lagPatience is how long the cloud may go on listing a balancer that it has deleted before that is reported.
-const lagPatience = 3 * time.Second
+// lagTimeout is how long the cloud may go on listing a balancer that it has deleted before that is reported.
+const lagTimeout = 3 * time.Second
 
 // nameWhatIsOpen tells the user what is still open after a close.
 // It returns those of the given routers that are not seen to be closed.
 func (c *exposureCommand) nameWhatIsOpen(ctx context.Context, edits []*edit, routers []string) []string {
-	answer, err := c.settledReview(ctx, lagPatience, func(found v1alpha1.Entrance) bool {
+	answer, err := c.settledReview(ctx, lagTimeout, func(found v1alpha1.Entrance) bool {
 		return isOpen(found) && slices.ContainsFunc(edits, func(e *edit) bool {
 			return slices.Contains(e.endpoints, found.Name) && endpointOf(e.object, found.Name).State == v1alpha1.EndpointReady
 		})

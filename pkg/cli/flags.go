@@ -43,7 +43,7 @@ func (f *writeFlags) addTo(command *cobra.Command) {
 	flags.BoolVar(&f.wait, "wait", true, "Show progress until the endpoints are Ready")
 	flags.DurationVar(&f.timeout, "timeout", 10*time.Minute,
 		"How long to wait for the endpoints to be Ready. A lost connection is retried for as long, up to "+
-			reconnectPatience.String())
+			reconnectTimeout.String())
 }
 
 func (f *writeFlags) isDryRun() bool { return f.dryRun == dryRunOnServer }

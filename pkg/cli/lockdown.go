@@ -171,11 +171,11 @@ func (c *lockdownCommand) carryOut(ctx context.Context) error {
 
 // verify shows what is open. Unless the Lockdown is Ready, that is no news, and must not turn "not yet" into "failed".
 func (c *lockdownCommand) verify(ctx context.Context, ready bool) error {
-	var patience time.Duration
+	var timeout time.Duration
 	if ready {
-		patience = min(readLag, c.timeout)
+		timeout = min(readLag, c.timeout)
 	}
-	err := c.closingVerify(ctx, true, patience)
+	err := c.closingVerify(ctx, true, timeout)
 	if err != nil && (!ready || isCutOff(err)) {
 		return unconfirmedf("%w", err)
 	}
@@ -193,9 +193,9 @@ func (c *lockdownCommand) store(ctx context.Context) error {
 }
 
 // persist repeats a write that is safe to repeat for as long as it is cut off. Outcome words its success.
-func (s *session) persist(ctx context.Context, patience time.Duration, outcome string, write func(context.Context) error) error {
+func (s *session) persist(ctx context.Context, timeout time.Duration, outcome string, write func(context.Context) error) error {
 	inDoubt := false
-	err := s.reconnecting(ctx, patience, func(ctx context.Context) error {
+	err := s.reconnecting(ctx, timeout, func(ctx context.Context) error {
 		err := write(ctx)
 		inDoubt = inDoubt || isCutOff(err) && !changedNothing(err)
 		return err
@@ -236,8 +236,8 @@ func (c *lockdownCommand) awaitPrivate(ctx context.Context) error {
 	}
 }
 
-func (c *lockdownCommand) refreshLockdown(ctx context.Context, patience time.Duration) error {
-	return c.reconnecting(ctx, patience, func(ctx context.Context) error {
+func (c *lockdownCommand) refreshLockdown(ctx context.Context, timeout time.Duration) error {
+	return c.reconnecting(ctx, timeout, func(ctx context.Context) error {
 		stored, err := c.reread(ctx, c.lockdown)
 		if err == nil {
 			c.lockdown, _ = stored.(*v1alpha1.Lockdown)

@@ -31,11 +31,11 @@ func (s *session) review(ctx context.Context) (*v1alpha1.ExposureReview, error) 
 	return answer, err
 }
 
-// settledReview asks again for as long as an entrance is unsettled and the patience lasts.
+// settledReview asks again for as long as an entrance is unsettled and the timeout lasts.
 func (s *session) settledReview(
-	ctx context.Context, patience time.Duration, unsettled func(v1alpha1.Entrance) bool,
+	ctx context.Context, timeout time.Duration, unsettled func(v1alpha1.Entrance) bool,
 ) (*v1alpha1.ExposureReview, error) {
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(timeout); ; {
 		answer, err := s.review(ctx)
 		if err != nil || !slices.ContainsFunc(answer.Status.Entrances, unsettled) || time.Now().After(deadline) || !pause(ctx) {
 			return answer, err

@@ -149,7 +149,7 @@ func notesOn(object v1alpha1.Object) []string {
 		notes = append(notes, fmt.Sprintf("%s: on hold: %s", ref(object), describeHold(object)))
 	}
 	if v1alpha1.IsPaused(object) {
-		notes = append(notes, ref(object)+": paused, so drift is not mended")
+		notes = append(notes, ref(object)+": paused, so drift is not corrected")
 	}
 	if problem := invalidity(object); problem != "" {
 		notes = append(notes, ref(object)+": "+problem)

@@ -43,10 +43,10 @@ It changes nothing. It exits 1 if anything differs from what is wanted, or could
 }
 
 // closingVerify is "verify" at the end of another command. It prints only text, and never a document.
-// The cloud's reads lag its writes, so for as long as the patience lasts it waits for managed entrances to be as wanted.
-func (s *session) closingVerify(ctx context.Context, closed bool, patience time.Duration) error {
+// The cloud's reads lag its writes, so for as long as the timeout lasts it waits for managed entrances to be as wanted.
+func (s *session) closingVerify(ctx context.Context, closed bool, timeout time.Duration) error {
 	unsettled := func(e v1alpha1.Entrance) bool { return e.ManagedBy != "" && e.AsWanted != metav1.ConditionTrue }
-	answer, err := s.settledReview(ctx, patience, unsettled)
+	answer, err := s.settledReview(ctx, timeout, unsettled)
 	if err != nil {
 		return fmt.Errorf("the exposure could not be verified: %w", err)
 	}

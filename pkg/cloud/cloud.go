@@ -101,8 +101,8 @@ type ServiceBalancer struct {
 	ControlPlane bool
 }
 
-// UrgentPatience is how long an emergency close waits for a read that it can do without.
-const UrgentPatience = time.Second
+// UrgentTimeout is how long an emergency close waits for a read that it can do without.
+const UrgentTimeout = time.Second
 
 // APIRequest is the context in which the API's balancers are observed.
 type APIRequest struct {
@@ -116,8 +116,8 @@ type APIRequest struct {
 	Lockdown bool
 	// AllowList is nil unless the API is to be public for some only. See RestrictableBalancers.
 	AllowList *APIAllowList
-	// LookForAllowList asks to look for rules of ours although Memory knows of none, as when the ledger was lost.
-	LookForAllowList bool
+	// FindAllowList asks to search for rules of ours although Memory knows of none, as when the ledger was lost.
+	FindAllowList bool
 }
 
 // APIBalancers is the observed state of the API's internal and public balancers.
@@ -150,7 +150,7 @@ func PlanUnconfirmed(plan *publish.Plan, fix string, tried bool, members string,
 	}
 	plan.Report.Unconfirmed = append(plan.Report.Unconfirmed, "the load balancer's health is not confirmed: "+fix)
 	if !tried {
-		plan.Add(publish.Look("read the health of the "+members+" again", func(ctx context.Context) error {
+		plan.Add(publish.Read("read the health of the "+members+" again", func(ctx context.Context) error {
 			_ = read(ctx) // It stays unconfirmed.
 			return nil
 		}).WithID("reread-health"))

@@ -173,7 +173,7 @@ func (v versionReader) RoundTrip(request *http.Request) (*http.Response, error) 
 	return reply, err
 }
 
-// notYet marks an error that time may mend.
+// notYet marks an error that time may cure.
 type notYet struct{ error }
 
 func (n notYet) Unwrap() error { return n.error }

@@ -27,9 +27,9 @@ const recordName = "cloud-ingress-conformance"
 const (
 	originalKey = "original"
 	holderKey   = "holder"
-	// renewedKey changes while the holder lives, at least once in the time under patienceKey.
-	renewedKey  = "renewed"
-	patienceKey = "patience"
+	// renewedKey changes while the holder lives, at least once in the time under leaseDurationKey.
+	renewedKey       = "renewed"
+	leaseDurationKey = "leaseDuration"
 )
 
 // record is what a run must put back. It is in the cluster from before the first change until after the last.
@@ -74,8 +74,8 @@ func (r *run) recordObject() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: r.named(recordName)}
 }
 
-// patience is how long a record must go unrenewed for its run to count as dead. By default it outlasts a write in flight.
-func (r *run) patience() time.Duration { return 20 * r.interval }
+// leaseDuration is how long a record must go unrenewed for its run to count as dead. By default it outlasts a write in flight.
+func (r *run) leaseDuration() time.Duration { return 20 * r.interval }
 
 var errTakenOver = errors.New("another run has taken over")
 
@@ -88,7 +88,7 @@ func (r *run) saveRecord(ctx context.Context, original *record) (holding context
 	holder, lasting := rand.Text(), context.WithoutCancel(ctx)
 	err = r.cluster.do(lasting, func(w *way) error {
 		stored := r.recordObject()
-		stored.Data = map[string]string{originalKey: string(text), holderKey: holder, patienceKey: r.patience().String()}
+		stored.Data = map[string]string{originalKey: string(text), holderKey: holder, leaseDurationKey: r.leaseDuration().String()}
 		err := w.Create(lasting, stored)
 		// It is this run's if the reply to an earlier try was lost.
 		if apierrors.IsAlreadyExists(err) && w.Get(lasting, client.ObjectKeyFromObject(stored), stored) == nil &&
@@ -110,14 +110,14 @@ func (r *run) takeOver(ctx context.Context) (original *record, holder string, er
 	if err := r.cluster.get(ctx, stored); err != nil {
 		return nil, "", client.IgnoreNotFound(err)
 	}
-	patience, err := time.ParseDuration(stored.Data[patienceKey])
+	leaseDuration, err := time.ParseDuration(stored.Data[leaseDurationKey])
 	err = errors.Join(err, json.Unmarshal([]byte(stored.Data[originalKey]), &original))
 	if err != nil || original == nil || original.APIOwner == "" {
 		return nil, "", fmt.Errorf("the ConfigMap %s is damaged: put the cluster back by hand, and delete it", recordName)
 	}
-	r.report.sayf("An earlier run has not finished. Waiting %v to see that it has ended.", patience)
-	deadline, alive := time.Now().Add(patience), errors.New("another run is under way: wait for it, or stop it with Ctrl-C")
-	err = poll(ctx, r.interval, patience+r.timeout, func() error {
+	r.report.sayf("An earlier run has not finished. Waiting %v to see that it has ended.", leaseDuration)
+	deadline, alive := time.Now().Add(leaseDuration), errors.New("another run is under way: wait for it, or stop it with Ctrl-C")
+	err = poll(ctx, r.interval, leaseDuration+r.timeout, func() error {
 		now := r.recordObject()
 		switch err := r.cluster.get(ctx, now); {
 		case client.IgnoreNotFound(err) != nil:
@@ -133,7 +133,7 @@ func (r *run) takeOver(ctx context.Context) (original *record, holder string, er
 		return nil, "", err
 	}
 	holder = rand.Text()
-	stored.Data[holderKey], stored.Data[patienceKey] = holder, r.patience().String()
+	stored.Data[holderKey], stored.Data[leaseDurationKey] = holder, r.leaseDuration().String()
 	if err := r.cluster.do(ctx, func(w *way) error { return w.Update(ctx, stored) }); err != nil {
 		return nil, "", fmt.Errorf("take over the earlier run's record: %w", err)
 	}

@@ -38,9 +38,9 @@ func intersectSelectors(a, b *metav1.LabelSelector) *metav1.LabelSelector {
 
 // SelectorWithin reports whether one selector surely admits no Route that another keeps out.
 func SelectorWithin(inner, outer *metav1.LabelSelector) bool {
-	held := requirements(inner)
+	required := requirements(inner)
 	for _, needed := range requirements(outer) {
-		if !slices.ContainsFunc(held, func(one metav1.LabelSelectorRequirement) bool { return implies(one, needed) }) {
+		if !slices.ContainsFunc(required, func(one metav1.LabelSelectorRequirement) bool { return implies(one, needed) }) {
 			return false
 		}
 	}

@@ -1,6 +1,10 @@
 package machines
 
 import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -19,13 +23,13 @@ func (p *ControlPlane) Realign(entry *cloud.MachineEntry) []publish.Step {
 	return p.stepsOf(func(plan *publish.Plan) { p.PlanRealign(plan, entry) })
 }
 
-// Release returns the steps that PlanRelease adds to the last Edits, and whether they wait for the set's operator.
+// Release returns the steps that PlanResume adds to the last Edits, and whether they wait for the set's operator.
 //
-// Deprecated: use PlanRelease.
+// Deprecated: use PlanResume.
 func (p *ControlPlane) Release() (steps []publish.Step, waits bool) {
 	edits, plan := len(p.edits.Steps), publish.Plan{Steps: p.edits.Steps}
 	p.edits = publish.Plan{}
-	p.PlanRelease(&plan)
+	p.PlanResume(&plan)
 	plan.ApplyNotes()
 	return plan.Steps[edits:], plan.Has(awaitMachinesID)
 }
@@ -36,3 +40,13 @@ func (p *ControlPlane) stepsOf(add func(*publish.Plan)) []publish.Step {
 	p.edits.ApplyNotes()
 	return p.edits.Steps
 }
+
+// HeldAnnotation is SuspendedAnnotation.
+//
+// Deprecated: use SuspendedAnnotation.
+const HeldAnnotation = SuspendedAnnotation
+
+// Abandon is Resume.
+//
+// Deprecated: use Resume.
+func Abandon(ctx context.Context, c client.Client) (string, error) { return Resume(ctx, c) }

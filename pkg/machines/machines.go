@@ -65,8 +65,8 @@ func Observe(ctx context.Context, c client.Client, memory *Memory) (*ControlPlan
 	group.Go(func() error { return plane.set.read(ctx) })
 	group.Go(func() error { return plane.listMachines(ctx) })
 	err := group.Wait()
-	if _, isHeld := plane.set.held(); isHeld && err == nil {
-		// A release needs them in the order of refresh.
+	if _, suspended := plane.set.suspension(); suspended && err == nil {
+		// Resuming needs them in the order of refresh.
 		err = plane.listMachines(ctx)
 	}
 	return plane, err
@@ -107,8 +107,9 @@ func (p *ControlPlane) PlanEdits(plan *publish.Plan, entry *cloud.MachineEntry, 
 	if listed {
 		says = fmt.Sprintf("list %s in the control plane Machines", entry.Name)
 	}
-	hold := p.hold()
-	if plan.Add(hold...); len(hold) == 0 {
+	suspend := p.suspend()
+	plan.Add(suspend...)
+	if len(suspend) == 0 {
 		plan.Remember(func() { p.memory.Unanswered = true })
 	}
 	edit := func(ctx context.Context) error { return p.edit(ctx, wrong, entry, listed) }
@@ -116,9 +117,9 @@ func (p *ControlPlane) PlanEdits(plan *publish.Plan, entry *cloud.MachineEntry, 
 }
 
 // PlanRealign is PlanEdits for an entry that may be listed or not. If an edit was cut
-// short, it brings the Machines back to the template, so that the hold can end.
+// short, it brings the Machines back to the template, so that the suspension can end.
 func (p *ControlPlane) PlanRealign(plan *publish.Plan, entry *cloud.MachineEntry) {
-	if _, isHeld := p.set.held(); isHeld {
+	if _, suspended := p.set.suspension(); suspended {
 		p.PlanEdits(plan, entry, indexOf(p.set.object, entry) >= 0)
 	}
 }

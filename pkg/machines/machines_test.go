@@ -39,9 +39,9 @@ func listing() *ControlPlane {
 	return p
 }
 
-// holdAt holds the set, and gives it a generation of which its operator has seen one.
-func holdAt(p *ControlPlane, generation, seen int64) {
-	utilruntime.Must(markHeld(p.set.object))
+// suspendAt suspends the set, and gives it a generation of which its operator has seen one.
+func suspendAt(p *ControlPlane, generation, seen int64) {
+	utilruntime.Must(markSuspended(p.set.object))
 	p.set.object.SetGeneration(generation)
 	put(p.set.object, seen, "status", "observedGeneration")
 }
@@ -54,7 +54,7 @@ func TestPlans(t *testing.T) {
 		unanswered bool
 	}{
 		"nothing to do": {arrange: func(*ControlPlane) {}, listed: true},
-		"an active set": {arrange: func(*ControlPlane) {}, steps: "hold-set await-hold edit-machines release-set"},
+		"an active set": {arrange: func(*ControlPlane) {}, steps: "suspend-set await-suspension edit-machines resume-set"},
 		"no set":        {arrange: func(p *ControlPlane) { p.set.object = nil }, steps: "edit-machines"},
 		"an inactive set": {
 			arrange: func(p *ControlPlane) { put(p.set.object, "Inactive", "spec", "state") }, steps: "edit-machines",
@@ -63,30 +63,30 @@ func TestPlans(t *testing.T) {
 			arrange: func(p *ControlPlane) { put(p.set.object, onDelete, "spec", "strategy", "type") },
 			steps:   "edit-machines",
 		},
-		"the hold is not seen": {
-			arrange: func(p *ControlPlane) { holdAt(p, 2, 1) }, steps: "await-hold edit-machines release-set",
+		"the suspension is not seen": {
+			arrange: func(p *ControlPlane) { suspendAt(p, 2, 1) }, steps: "await-suspension edit-machines resume-set",
 		},
-		"the hold is seen": {
-			arrange: func(p *ControlPlane) { holdAt(p, 2, 2) }, steps: "edit-machines release-set", unanswered: true,
+		"the suspension is seen": {
+			arrange: func(p *ControlPlane) { suspendAt(p, 2, 2) }, steps: "edit-machines resume-set", unanswered: true,
 		},
 		"the template is not seen": {
-			arrange: func(p *ControlPlane) { holdAt(p, 3, 2) }, listed: true, steps: "await-machines release-set",
+			arrange: func(p *ControlPlane) { suspendAt(p, 3, 2) }, listed: true, steps: "await-machines resume-set",
 		},
 		"a Machine counts as outdated": {
-			arrange: func(p *ControlPlane) { holdAt(p, 3, 3); put(p.set.object, int64(0), "status", "updatedReplicas") },
-			listed:  true, steps: "await-machines release-set",
+			arrange: func(p *ControlPlane) { suspendAt(p, 3, 3); put(p.set.object, int64(0), "status", "updatedReplicas") },
+			listed:  true, steps: "await-machines resume-set",
 		},
 		"someone else has outdated it": {
 			arrange: func(p *ControlPlane) {
-				holdAt(p, 3, 3)
+				suspendAt(p, 3, 3)
 				put(p.set.object, int64(0), "status", "updatedReplicas")
 				put(p.set.object, "m6i.2xlarge", pathOf(p.set.object, "instanceType")...)
 			},
-			listed: true, steps: "release-set",
+			listed: true, steps: "resume-set",
 		},
 		"an edit may still arrive": {
-			arrange: func(p *ControlPlane) { holdAt(p, 3, 3); p.memory.Unanswered = true; p.unanswered.Store(true) },
-			listed:  true, steps: "fence-machines release-set", unanswered: true,
+			arrange: func(p *ControlPlane) { suspendAt(p, 3, 3); p.memory.Unanswered = true; p.unanswered.Store(true) },
+			listed:  true, steps: "fence-machines resume-set", unanswered: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -95,7 +95,7 @@ func TestPlans(t *testing.T) {
 			before := *p.memory
 			var plan publish.Plan
 			p.PlanEdits(&plan, entry, test.listed)
-			p.PlanRelease(&plan)
+			p.PlanResume(&plan)
 			g.Expect(ids(plan.Steps)).To(Equal(test.steps))
 			g.Expect(*p.memory).To(Equal(before), "planning wrote to the memory")
 			plan.ApplyNotes()
@@ -123,9 +123,9 @@ func TestAReleaseKeepsAStrategyThatSomeoneChoseMeanwhile(t *testing.T) {
 	} {
 		g, p := NewWithT(t), listing()
 		put(p.set.object, test.before, "spec", "strategy", "type")
-		holdAt(p, 2, 2)
+		suspendAt(p, 2, 2)
 		put(p.set.object, test.meanwhile, "spec", "strategy", "type")
-		record, _ := p.set.held()
+		record, _ := p.set.suspension()
 		g.Expect(record.restore(p.set.object)).To(Succeed())
 		g.Expect(strategy(p.set.object)).To(Equal(test.after))
 		g.Expect(p.set.object.GetAnnotations()).To(BeEmpty())

@@ -102,7 +102,7 @@ func (j *Job) awaitAnswer(ctx context.Context, fromServer bool) error {
 			return errors.New("the host has not taken up the switch")
 		}
 		for _, k := range j.kinds {
-			if _, err := j.oldAPI(k, frontDoor).List(ctx, metav1.ListOptions{}); err != nil {
+			if _, err := j.oldAPI(k, servedVersion).List(ctx, metav1.ListOptions{}); err != nil {
 				return err
 			}
 		}

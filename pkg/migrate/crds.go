@@ -16,11 +16,11 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
 
-// sideDoor is a second version that the old CRDs serve for a few seconds. An APIService covers one version, so
+// temporaryVersion is a second version that the old CRDs serve for a few seconds. An APIService covers one version, so
 // the old objects can be reached there while the server has v1alpha1. That is why no write around a switch is lost.
-const sideDoor = "migration"
+const temporaryVersion = "migration"
 
-var frontDoor = v1alpha1.SchemeGroupVersion.Version
+var servedVersion = v1alpha1.SchemeGroupVersion.Version
 
 type crd = apiextensionsv1.CustomResourceDefinition
 
@@ -46,23 +46,25 @@ func (j *Job) oldAPI(k *kind, version string) dynamic.NamespaceableResourceInter
 	return j.dynamic.Resource(schema.GroupVersionResource{Group: v1alpha1.GroupName, Version: version, Resource: k.Names().Resource})
 }
 
-func isSideDoor(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == sideDoor }
-
-func hasSideDoor(definition *crd) bool {
-	return slices.ContainsFunc(definition.Spec.Versions, isSideDoor)
+func isTemporaryVersion(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+	return v.Name == temporaryVersion
 }
 
-func withoutSideDoor(spec apiextensionsv1.CustomResourceDefinitionSpec) apiextensionsv1.CustomResourceDefinitionSpec {
-	spec.Versions = slices.DeleteFunc(slices.Clone(spec.Versions), isSideDoor)
+func hasTemporaryVersion(definition *crd) bool {
+	return slices.ContainsFunc(definition.Spec.Versions, isTemporaryVersion)
+}
+
+func withoutTemporaryVersion(spec apiextensionsv1.CustomResourceDefinitionSpec) apiextensionsv1.CustomResourceDefinitionSpec {
+	spec.Versions = slices.DeleteFunc(slices.Clone(spec.Versions), isTemporaryVersion)
 	spec.Versions[0].Served = true
 	return spec
 }
 
-// withSideDoor also stops serving v1alpha1: beside the server's, it would break the host's OpenAPI.
-func withSideDoor(spec apiextensionsv1.CustomResourceDefinitionSpec) apiextensionsv1.CustomResourceDefinitionSpec {
+// withTemporaryVersion also stops serving v1alpha1: beside the server's, it would break the host's OpenAPI.
+func withTemporaryVersion(spec apiextensionsv1.CustomResourceDefinitionSpec) apiextensionsv1.CustomResourceDefinitionSpec {
 	front, side := spec.Versions[0], spec.Versions[0]
 	front.Served = false
-	side.Name, side.Served, side.Storage = sideDoor, true, false
+	side.Name, side.Served, side.Storage = temporaryVersion, true, false
 	spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{front, side}
 	return spec
 }
@@ -79,12 +81,12 @@ func (j *Job) reshape(ctx context.Context, what string, definition *crd, spec ap
 	})
 }
 
-func (j *Job) openSideDoor(ctx context.Context, k *kind, definition *crd) error {
-	what := fmt.Sprintf("serve the old %s at the version %q only", k.Names().Resource, sideDoor)
-	if err := j.reshape(ctx, what, definition, withSideDoor(definition.Spec)); err != nil {
+func (j *Job) serveTemporaryVersion(ctx context.Context, k *kind, definition *crd) error {
+	what := fmt.Sprintf("serve the old %s at the version %q only", k.Names().Resource, temporaryVersion)
+	if err := j.reshape(ctx, what, definition, withTemporaryVersion(definition.Spec)); err != nil {
 		return err
 	}
-	return j.awaitOldAPI(ctx, k, sideDoor)
+	return j.awaitOldAPI(ctx, k, temporaryVersion)
 }
 
 func (j *Job) awaitOldAPI(ctx context.Context, k *kind, version string) error {
@@ -111,23 +113,23 @@ func (j *Job) restoreCRD(ctx context.Context, k *kind) error {
 	case err != nil:
 		return err
 	case live != nil && live.DeletionTimestamp == nil:
-		return j.openSideDoor(ctx, k, live)
+		return j.serveTemporaryVersion(ctx, k, live)
 	}
 	if err := j.awaitCRDGone(ctx, k); err != nil {
 		return err
 	}
-	saved.UID, saved.Spec = "", withSideDoor(saved.Spec)
+	saved.UID, saved.Spec = "", withTemporaryVersion(saved.Spec)
 	if err := j.act("create the CRD "+saved.Name, func() error { return j.client.Create(ctx, saved) }); err != nil {
 		return err
 	}
-	return j.awaitOldAPI(ctx, k, sideDoor)
+	return j.awaitOldAPI(ctx, k, temporaryVersion)
 }
 
 func (j *Job) serveCRDs(ctx context.Context) error {
 	for _, k := range j.kinds {
 		live, err := j.findCRD(ctx, k)
 		if err == nil && live != nil {
-			err = j.reshape(ctx, fmt.Sprintf("serve the old %s at %s again", k.Names().Resource, frontDoor), live, withoutSideDoor(live.Spec))
+			err = j.reshape(ctx, fmt.Sprintf("serve the old %s at %s again", k.Names().Resource, servedVersion), live, withoutTemporaryVersion(live.Spec))
 		}
 		if err != nil {
 			return err

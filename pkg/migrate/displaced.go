@@ -33,13 +33,13 @@ func (j *Job) displacedHolds(ctx context.Context) (reasons []string, err error) 
 	if err != nil || len(held) == 0 {
 		return nil, err
 	}
-	raw, err := j.readOld(ctx, j.kinds, frontDoor)
+	raw, err := j.readOld(ctx, j.kinds, servedVersion)
 	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	old, _ := j.decode(raw)
 	for _, key := range sortedIDs(held) {
-		if !sameIntent(held[key], old[key]) {
+		if !sameDeclaration(held[key], old[key]) {
 			reasons = append(reasons, fmt.Sprintf("the server's %s is on hold (%q), and would give way to what the old CRDs have: "+
 				"compare that with its storedobject, and make it as private", key, v1alpha1.HoldReason(held[key])))
 		}
@@ -51,10 +51,10 @@ func (j *Job) displacedHolds(ctx context.Context) (reasons []string, err error) 
 // Its key depends on what it says, so a repeated run adds nothing, and a later one replaces nothing.
 func (j *Job) saveDisplaced(ctx context.Context, verdicts []verdict, stored map[id]v1alpha1.Object) error {
 	for _, v := range verdicts {
-		if stored[v.key] == nil || sameIntent(stored[v.key], v.object) {
+		if stored[v.key] == nil || sameDeclaration(stored[v.key], v.object) {
 			continue
 		}
-		said, err := intentOf(stored[v.key])
+		said, err := declarationOf(stored[v.key])
 		if err != nil {
 			return err
 		}

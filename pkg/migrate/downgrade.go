@@ -35,7 +35,7 @@ func downgraded(current v1alpha1.Object, facts cluster.Facts) downgrade {
 	case *v1alpha1.PublishingStrategy:
 		d.strategy(object, facts)
 	}
-	if !sameIntent(current, d.object) {
+	if !sameDeclaration(current, d.object) {
 		d.losses = append(d.losses, "it is rewritten for the old operator; "+
 			"do the same in whatever applies it, or the next apply brings the new wording back")
 	}
@@ -148,7 +148,7 @@ func unlisted(object v1alpha1.Object, marked []string) []string {
 }
 
 // downgradedObjects returns the server's objects as the old CRDs are to have them.
-func (j *Job) downgradedObjects(ctx context.Context) (map[id]v1alpha1.Object, intents, error) {
+func (j *Job) downgradedObjects(ctx context.Context) (map[id]v1alpha1.Object, declarations, error) {
 	objects, _, err := j.stored(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -156,7 +156,7 @@ func (j *Job) downgradedObjects(ctx context.Context) (map[id]v1alpha1.Object, in
 	for key, object := range objects {
 		objects[key] = downgraded(object, j.facts).object
 	}
-	wanted, err := intentsOf(objects)
+	wanted, err := declarationsOf(objects)
 	return objects, wanted, err
 }
 

@@ -17,20 +17,20 @@ import (
 	"github.com/cloud-ingress/apiserver/registry/commit"
 )
 
-// comparePatience bounds the look at one object's endpoints. The cloud may be out of this machine's reach.
-const comparePatience = 30 * time.Second
+// compareTimeout bounds the read of one object's endpoints. The cloud may be out of this machine's reach.
+const compareTimeout = 30 * time.Second
 
 // importOld makes the server's storage a copy of the old objects, for as long as those are the ones that clients see.
 func (j *Job) importOld(ctx context.Context) error {
 	if switched, err := j.switched(ctx); err != nil || switched {
 		return err
 	}
-	old, err1 := j.readOld(ctx, j.kinds, frontDoor)
+	old, err1 := j.readOld(ctx, j.kinds, servedVersion)
 	stored, _, err2 := j.stored(ctx)
 	if err := errors.Join(err1, err2); err != nil {
 		return err
 	}
-	j.record.Seen, j.record.SetAside = intents{}, map[id]string{}
+	j.record.Seen, j.record.SetAside = declarations{}, map[id]string{}
 	objects, leftOut := j.decode(old)
 	for _, key := range sortedIDs(leftOut) {
 		j.setAside(key, leftOut[key])
@@ -48,7 +48,7 @@ func (j *Job) importOld(ctx context.Context) error {
 }
 
 func (j *Job) saveOld(ctx context.Context, old oldObjects, objects map[id]v1alpha1.Object) error {
-	seen, err := intentsOf(objects)
+	seen, err := declarationsOf(objects)
 	maps.Copy(j.record.Seen, seen)
 	for key, object := range old {
 		err = errors.Join(err, j.record.keep(string(key), portable(object).Object))
@@ -65,16 +65,16 @@ func (j *Job) importLate(ctx context.Context) error {
 	if err != nil || j.DryRun || len(hidden) == 0 {
 		return err
 	}
-	old, err := j.readOld(ctx, hidden, sideDoor)
+	old, err := j.readOld(ctx, hidden, temporaryVersion)
 	if err != nil {
 		return err
 	}
 	objects, _ := j.decode(old)
-	now, err := intentsOf(objects)
+	now, err := declarationsOf(objects)
 	if err != nil {
 		return err
 	}
-	seen := intents{}
+	seen := declarations{}
 	maps.Copy(seen, j.record.Seen)
 	late := slices.DeleteFunc(union(now, seen), func(key id) bool { return !j.isOneOf(key, hidden) || now[key] == seen[key] })
 	if len(late) == 0 {
@@ -84,24 +84,24 @@ func (j *Job) importLate(ctx context.Context) error {
 	if err := j.locked(ctx, func(ctx context.Context) error { return j.mergeLate(ctx, late, objects, now) }); err != nil {
 		return err
 	}
-	maps.DeleteFunc(seen, func(key id, _ intent) bool { return slices.Contains(late, key) })
+	maps.DeleteFunc(seen, func(key id, _ declaration) bool { return slices.Contains(late, key) })
 	j.record.Seen = seen
 	return j.saveOld(ctx, old, objects)
 }
 
-func union(a, b intents) []id {
-	both := intents{}
+func union(a, b declarations) []id {
+	both := declarations{}
 	maps.Copy(both, a)
 	maps.Copy(both, b)
 	return sortedIDs(both)
 }
 
-func (j *Job) mergeLate(ctx context.Context, late []id, old map[id]v1alpha1.Object, earlier intents) error {
+func (j *Job) mergeLate(ctx context.Context, late []id, old map[id]v1alpha1.Object, earlier declarations) error {
 	stored, _, err := j.stored(ctx)
 	if err != nil {
 		return err
 	}
-	later, err := intentsOf(stored)
+	later, err := declarationsOf(stored)
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (j *Job) admit(ctx context.Context, key id, object v1alpha1.Object, holders
 func (j *Job) compare(
 	ctx context.Context, key id, object v1alpha1.Object, claims commit.Claims, families map[string]publish.Family,
 ) verdict {
-	ctx, cancel := context.WithTimeout(ctx, comparePatience)
+	ctx, cancel := context.WithTimeout(ctx, compareTimeout)
 	defer cancel()
 	differences, warnings := publish.Compare(ctx, families, claims.Endpoints)
 	if len(differences) > 0 {
@@ -227,7 +227,7 @@ func (j *Job) carryOut(ctx context.Context, verdicts []verdict, stored map[id]v1
 			what += ", paused"
 		}
 		current := stored[v.key]
-		if v.object != nil && sameIntent(current, v.object) && v1alpha1.IsPaused(current) == v1alpha1.IsPaused(v.object) {
+		if v.object != nil && sameDeclaration(current, v.object) && v1alpha1.IsPaused(current) == v1alpha1.IsPaused(v.object) {
 			j.say("already done: %s", what)
 		} else if err := j.act(what, func() error { return j.put(ctx, v.key, v.object) }); err != nil {
 			return err

@@ -47,7 +47,7 @@ func (j *Job) imported(ctx context.Context) (map[id]v1alpha1.Object, error) {
 		objects, _, err := j.stored(ctx)
 		return objects, err
 	}
-	old, err := j.readOld(ctx, j.kinds, frontDoor)
+	old, err := j.readOld(ctx, j.kinds, servedVersion)
 	objects, _ := j.decode(old)
 	for key := range j.record.SetAside {
 		delete(objects, key)

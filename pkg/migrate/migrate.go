@@ -48,8 +48,8 @@ func (j *Job) checkCRDs(ctx context.Context) error {
 			return fmt.Errorf("there is no CRD %s, so nothing to migrate: run `install` instead", k.crdName())
 		case definition.DeletionTimestamp != nil && !switched:
 			return fmt.Errorf("the CRD %s is being deleted, and its objects with it: let that finish, then reinstall the old operator", k.crdName())
-		case definition.Spec.Versions[0].Name != frontDoor || len(withoutSideDoor(definition.Spec).Versions) > 1:
-			return fmt.Errorf("the CRD %s has a version other than %s, which the server does not serve", k.crdName(), frontDoor)
+		case definition.Spec.Versions[0].Name != servedVersion || len(withoutTemporaryVersion(definition.Spec).Versions) > 1:
+			return fmt.Errorf("the CRD %s has a version other than %s, which the server does not serve", k.crdName(), servedVersion)
 		}
 	}
 	return nil
@@ -108,7 +108,7 @@ func (j *Job) takeAPIService(ctx context.Context) error {
 		"Check the server's Service, --service-port and the certificate's owner, then run this again or with --rollback", err)
 }
 
-// hiddenKinds opens the side door to each CRD that the switch has hidden, and that still has its objects.
+// hiddenKinds serves the temporary version of each CRD that the switch has hidden, and that still has its objects.
 func (j *Job) hiddenKinds(ctx context.Context) (hidden []*kind, err error) {
 	for _, k := range j.kinds {
 		live, err1 := j.findCRD(ctx, k)
@@ -119,10 +119,10 @@ func (j *Job) hiddenKinds(ctx context.Context) (hidden []*kind, err error) {
 		if live == nil || saved == nil || live.UID != saved.UID || live.DeletionTimestamp != nil {
 			continue
 		}
-		if len(hidden) == 0 && !hasSideDoor(live) {
+		if len(hidden) == 0 && !hasTemporaryVersion(live) {
 			j.letSwitchSpread(ctx)
 		}
-		if err := j.openSideDoor(ctx, k, live); err != nil {
+		if err := j.serveTemporaryVersion(ctx, k, live); err != nil {
 			return nil, err
 		}
 		hidden = append(hidden, k)
@@ -149,12 +149,12 @@ func (j *Job) retire(ctx context.Context, k *kind, definition *crd) error {
 		return j.awaitCRDGone(ctx, k)
 	}
 	if !j.DryRun {
-		if err := j.openSideDoor(ctx, k, definition); err != nil {
+		if err := j.serveTemporaryVersion(ctx, k, definition); err != nil {
 			return err
 		}
-		old, err := j.readOld(ctx, []*kind{k}, sideDoor)
+		old, err := j.readOld(ctx, []*kind{k}, temporaryVersion)
 		for _, key := range sortedIDs(old) {
-			err = errors.Join(err, j.clearFinalizers(ctx, key, old[key], sideDoor))
+			err = errors.Join(err, j.clearFinalizers(ctx, key, old[key], temporaryVersion))
 		}
 		if err != nil {
 			return err

@@ -13,7 +13,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
 
-func intentFrom(t *testing.T, spec string) intent {
+func intentFrom(t *testing.T, spec string) declaration {
 	t.Helper()
 	if spec == "" {
 		return ""
@@ -119,7 +119,7 @@ func TestDowngrade(t *testing.T) {
 				t.Fatal(err)
 			}
 			d := downgraded(c.object, cluster.Facts{Domain: "demo.test"})
-			if got, err := intentOf(d.object); err != nil || got != intentFrom(t, c.want) || v1alpha1.IsPaused(d.object) {
+			if got, err := declarationOf(d.object); err != nil || got != intentFrom(t, c.want) || v1alpha1.IsPaused(d.object) {
 				t.Errorf("got %s, %v; want %s, and no pause", got, err, c.want)
 			}
 			expectMention(t, d.losses, c.loss)

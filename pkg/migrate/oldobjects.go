@@ -92,7 +92,7 @@ func (j *Job) putOld(ctx context.Context, key id, object v1alpha1.Object, old *u
 		return nil
 	}
 	if old != nil {
-		if live, _ := j.decode(oldObjects{key: old}); sameIntent(live[key], object) {
+		if live, _ := j.decode(oldObjects{key: old}); sameDeclaration(live[key], object) {
 			return nil
 		}
 	}

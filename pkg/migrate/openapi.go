@@ -95,11 +95,11 @@ func (j *Job) awaitCRDsInCharge(ctx context.Context) error {
 	if err := j.awaitAnswer(ctx, false); err != nil {
 		return err
 	}
-	const patience = 10 * time.Second
+	const timeout = 10 * time.Second
 	since := time.Now()
 	return j.await(ctx, "the host's OpenAPI", func(ctx context.Context) error {
 		err := j.checkOpenAPI(ctx, false)
-		if err != nil && time.Since(since) > patience {
+		if err != nil && time.Since(since) > timeout {
 			since = time.Now()
 			return errors.Join(err, j.deleteAPIService(ctx))
 		}

@@ -27,12 +27,12 @@ type record struct {
 	Replicas int32          `json:"replicas,omitempty"`
 	Metrics  *metricsTarget `json:"metrics,omitempty"`
 	// Seen is the old objects as last imported, and SetAside says why some were not.
-	Seen     intents       `json:"seen,omitempty"`
+	Seen     declarations  `json:"seen,omitempty"`
 	SetAside map[id]string `json:"setAside,omitempty"`
 	// Registration is the APIService to create, from just before it is deleted until it exists again.
 	Registration *apiregistrationv1.APIService `json:"registration,omitempty"`
 	// Returned is what a rollback has copied into the CRDs. It is nil once the server's storage has no more to give.
-	Returned intents `json:"returned,omitzero"`
+	Returned declarations `json:"returned,omitzero"`
 
 	// files are the saved manifests. None is ever dropped.
 	files  map[string]string
@@ -89,7 +89,7 @@ func (r *record) keepCRD(crd *apiextensionsv1.CustomResourceDefinition) error {
 	return r.keep(crd.Name, &apiextensionsv1.CustomResourceDefinition{
 		TypeMeta:   metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
 		ObjectMeta: metav1.ObjectMeta{Name: crd.Name, UID: crd.UID, Labels: crd.Labels, Annotations: crd.Annotations},
-		Spec:       withoutSideDoor(crd.Spec),
+		Spec:       withoutTemporaryVersion(crd.Spec),
 	})
 }
 

@@ -19,7 +19,7 @@ func (j *Job) Rollback(ctx context.Context) error {
 		step{"restore the old CRDs", inOrder(j.register, j.untilCopied(j.restoreCRDs))},
 		step{"copy the current objects into them", j.untilCopied(j.copyBack)},
 		step{"switch the APIService", inOrder(j.whileSwitched(j.serveCRDs, j.switchToCRDs), j.awaitCRDsInCharge)},
-		step{"take the server off its work", j.relieveServer},
+		step{"take the server off its work", j.drainServer},
 		step{"start the old operator", inOrder(j.forgetRelease, j.returnMetrics, j.startOperator)},
 	)
 }
@@ -34,11 +34,11 @@ func (j *Job) whileSwitched(steps ...func(context.Context) error) func(context.C
 	}
 }
 
-// untilCopied also skips a step once a side door has been shut again, which happens only after a whole copy.
+// untilCopied also skips a step once the temporary version has been removed again, which happens only after a whole copy.
 func (j *Job) untilCopied(run func(context.Context) error) func(context.Context) error {
 	return j.whileSwitched(func(ctx context.Context) error {
 		for _, k := range j.kinds {
-			if live, err := j.findCRD(ctx, k); err != nil || j.record.Returned != nil && live != nil && !hasSideDoor(live) {
+			if live, err := j.findCRD(ctx, k); err != nil || j.record.Returned != nil && live != nil && !hasTemporaryVersion(live) {
 				return err
 			}
 		}
@@ -104,7 +104,7 @@ func (j *Job) copyBack(ctx context.Context) error {
 	}
 	old := oldObjects{}
 	if !j.DryRun {
-		if old, err = j.readOld(ctx, j.kinds, sideDoor); err != nil {
+		if old, err = j.readOld(ctx, j.kinds, temporaryVersion); err != nil {
 			return err
 		}
 	}
@@ -114,7 +114,7 @@ func (j *Job) copyBack(ctx context.Context) error {
 		}
 	}
 	for _, key := range sortedIDs(objects) {
-		if err := j.putOld(ctx, key, objects[key], old[key], sideDoor); err != nil {
+		if err := j.putOld(ctx, key, objects[key], old[key], temporaryVersion); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,7 @@ func (j *Job) copyBack(ctx context.Context) error {
 // Otherwise the old operator might act on one that has long been replaced.
 func (j *Job) addSetAside(ctx context.Context, objects map[id]v1alpha1.Object) error {
 	stored, _, err1 := j.stored(ctx)
-	now, err2 := intentsOf(stored)
+	now, err2 := declarationsOf(stored)
 	if err := errors.Join(err1, err2); err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (j *Job) addSetAside(ctx context.Context, objects map[id]v1alpha1.Object) e
 	return nil
 }
 
-func (j *Job) changedSinceImport(k *kind, now intents) bool {
+func (j *Job) changedSinceImport(k *kind, now declarations) bool {
 	then := maps.Clone(j.record.Seen)
 	for key := range j.record.SetAside {
 		delete(then, key)

@@ -8,8 +8,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// closeUnread keeps a Lockdown at the one call that closes an endpoint while the cloud throttles. The reads that a look
-// begins with would spend the account's calls, and the time, on something else. It returns the endpoints to look at now.
+// closeUnread keeps a Lockdown at the one call that closes an endpoint while the cloud throttles. The reads that an observation
+// begins with would spend the account's calls, and the time, on something else. It returns the endpoints to observe now.
 func (p *pass) closeUnread(ctx context.Context, due []target) ([]target, error) {
 	i := slices.IndexFunc(due, p.canCloseUnread)
 	if i < 0 || !p.gate.ThrottledLately() && !p.engine.writes.ThrottledLately() {

@@ -6,7 +6,7 @@ import (
 )
 
 // Compare says how the world differs from the claims, as a server that remembers nothing would see it.
-// An endpoint that cannot be read counts as a difference, and a clerical step does not. It changes nothing.
+// An endpoint that cannot be read counts as a difference, and a metadata-only step does not. It changes nothing.
 func Compare(ctx context.Context, families map[string]Family, claims []Claim) (differences, warnings []string) {
 	var targets []target
 	for _, claim := range claims {
@@ -19,7 +19,7 @@ func Compare(ctx context.Context, families map[string]Family, claims []Claim) (d
 			continue
 		}
 		for _, step := range r.plan.Steps {
-			if !step.clerical {
+			if !step.metadataOnly {
 				differences = append(differences, fmt.Sprintf("%s: repair would %s", r.key, step.Says))
 			}
 		}

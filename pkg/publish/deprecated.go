@@ -7,6 +7,57 @@ import (
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
+// Write is a Mutation with callbacks.
+//
+// Deprecated: use Mutation, in which Witnesses are Dependencies and Abandons is Cancelled.
+type Write struct {
+	Record    storagev1.Record
+	Moves     []Move
+	Witnesses []Claim
+	Abandons  []Key
+	Emergency bool
+
+	// Vet may refuse the write in the light of what was observed.
+	Vet func(context.Context, map[Key]Observation) error
+	// Commit stores the object, and Report updates its status.
+	Commit, Report func(context.Context, Findings) error
+}
+
+// Sighting is an Observation.
+//
+// Deprecated: use Observation.
+type Sighting = Observation
+
+// ErrInDoubt is ErrOutcomeUnknown.
+//
+// Deprecated: use ErrOutcomeUnknown.
+var ErrInDoubt = ErrOutcomeUnknown
+
+// Look is Read.
+//
+// Deprecated: use Read.
+func Look(says string, run func(context.Context) error) Step { return Read(says, run) }
+
+// Looking is Reading.
+//
+// Deprecated: use Reading.
+func (p *Plan) Looking() bool { return p.Reading() }
+
+// Clerical is MetadataOnly.
+//
+// Deprecated: use MetadataOnly.
+func (s Step) Clerical(is bool) Step { return s.MetadataOnly(is) }
+
+// Holder is Claimant.
+//
+// Deprecated: use Claimant.
+func Holder(objects []Object, key Key) (Owner, bool) { return Claimant(objects, key) }
+
+// Poke is Enqueue.
+//
+// Deprecated: use Enqueue.
+func (r *Repairer) Poke(families ...string) { r.Enqueue(families...) }
+
 // Begin takes the lock and reads the stored objects.
 //
 // Deprecated: use Acquire and Txn.Follow.
@@ -71,7 +122,13 @@ func (e *Engine) DryRun(ctx context.Context, snapshot Snapshot, w Write) (plan, 
 }
 
 func (t *Txn) vet(ctx context.Context, w Write) error {
-	seen, err := t.Observe(w)
+	mutation := Mutation{Record: w.Record, Moves: w.Moves, Dependencies: w.Witnesses, Cancelled: w.Abandons, Emergency: w.Emergency}
+	for _, move := range w.Moves {
+		if move.Parting {
+			mutation.Released = append(mutation.Released, move.Key)
+		}
+	}
+	seen, err := t.Observe(mutation)
 	if err == nil {
 		err = w.Vet(ctx, seen)
 	}

@@ -74,7 +74,7 @@ type Claim struct {
 	Paused Goal
 }
 
-// Request asks a planner to look at one endpoint on behalf of one goal.
+// Request asks a planner to observe one endpoint on behalf of one goal.
 type Request[G, M any] struct {
 	// Name is the key's name.
 	Name string
@@ -139,7 +139,7 @@ type Family struct {
 // view is a View with its types erased.
 type view struct {
 	plan   func() (Plan, error)
-	met    func() Goal
+	state  func() Goal
 	memory func() string
 }
 
@@ -157,7 +157,7 @@ func NewFamily[G, M any](planner Planner[G, M]) Family {
 			}
 			return &view{
 				plan:   observed.Plan,
-				met:    func() Goal { return NewGoal(observed.Met()) },
+				state:  func() Goal { return NewGoal(observed.Met()) },
 				memory: func() string { return encodeMemory(request.Memory) },
 			}, nil
 		},

@@ -85,10 +85,10 @@ type Limit interface {
 	Confine(key Key, goal, found Goal) Goal
 }
 
-// Findings are the latest news of the endpoints that were looked at.
+// Findings are the latest news of the endpoints that were observed.
 type Findings struct {
 	Results map[Key]Result
-	// Dirty is every endpoint with work left, looked at or not.
+	// Dirty is every endpoint with work left, observed or not.
 	Dirty map[string]storagev1.Dirty
 }
 
@@ -102,27 +102,27 @@ type Result struct {
 	Report *Report
 }
 
-// holder is a claim and the object that makes it.
-type holder struct {
+// claimant is a claim and the object that makes it.
+type claimant struct {
 	Claim
 	object Object
 }
 
-// holders says who holds each endpoint: the oldest object that claims it, else the oldest that yields.
-func holders(objects []Object) map[Key]holder {
-	held := map[Key]holder{}
+// claimantsOf says whose claim stands on each endpoint: the oldest object that claims it, else the oldest that yields.
+func claimantsOf(objects []Object) map[Key]claimant {
+	claimants := map[Key]claimant{}
 	for _, object := range objects {
 		for _, claim := range object.Claims {
-			if earlier, taken := held[claim.Key]; !taken || earlier.Yields && !claim.Yields {
-				held[claim.Key] = holder{Claim: claim, object: object}
+			if earlier, taken := claimants[claim.Key]; !taken || earlier.Yields && !claim.Yields {
+				claimants[claim.Key] = claimant{Claim: claim, object: object}
 			}
 		}
 	}
-	return held
+	return claimants
 }
 
-// Holder returns the object whose claim on an endpoint stands. A claim that yields does not count, nor does a Lockdown's.
-func Holder(objects []Object, key Key) (Owner, bool) {
-	held, ok := holders(objects)[key]
-	return held.object.Owner, ok && !held.Yields && held.object.Lockdown == nil
+// Claimant returns the object whose claim on an endpoint stands. A claim that yields does not count, nor does a Lockdown's.
+func Claimant(objects []Object, key Key) (Owner, bool) {
+	claim, ok := claimantsOf(objects)[key]
+	return claim.object.Owner, ok && !claim.Yields && claim.object.Lockdown == nil
 }

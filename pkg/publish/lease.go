@@ -28,8 +28,8 @@ type heldLease struct {
 	background sync.WaitGroup
 }
 
-// hold starts renewing the Lease, which a write sent at the given time has acquired.
-func (l *Lock) hold(sent time.Time, emergency bool) *heldLease {
+// startRenewing keeps the Lease, which a write sent at the given time has acquired.
+func (l *Lock) startRenewing(sent time.Time, emergency bool) *heldLease {
 	h := &heldLease{lock: l, emergency: emergency}
 	h.ctx, h.end = context.WithCancelCause(context.Background())
 	p := l.priority

@@ -106,21 +106,17 @@ func (l *ledger) setGoal(key Key, owner Owner, goal Goal) {
 // begin marks an endpoint that a write is about to change. Should the write not be stored, the endpoint returns
 // to its baseline: the spec of a claimant that enforces it, or else the state in which it was found.
 // Found is empty if it was not observed, and so will not be changed before the commit.
-func (l *ledger) begin(move Move, owner Owner, claimant Object, found Goal) {
-	earlier, wasDirty := l.Dirty[string(move.Key)]
+func (l *ledger) begin(key Key, owner Owner, claimant Object, found Goal) {
+	earlier, wasDirty := l.Dirty[string(key)]
 	// A half-changed endpoint is no state to return to, so work that was under way keeps its goal.
 	underWay := wasDirty && (!earlier.Drift || !claimant.Paused)
-	l.mark(move.Key, func(d *storagev1.Dirty) {
+	l.mark(key, func(d *storagev1.Dirty) {
 		d.Owner, d.Undoing, d.Drift, d.Unobserved = owner, false, false, false
 		if !underWay {
 			d.Unclaimed = string(found)
 		}
 		if !underWay && claimant.Paused {
 			d.WhilePaused = storagev1.PausedGoal{Generation: claimant.Generation, Goal: string(found)}
-		}
-		if move.Parting {
-			// If nothing claims it later, the write was stored.
-			d.Unclaimed = string(move.Goal)
 		}
 	})
 }
@@ -154,23 +150,23 @@ func (l *ledger) markOutcomeUnknown(key Key) {
 // that has begun is finished even if the object goes away meanwhile.
 func (l *ledger) syncGoals(objects []Object) {
 	exempt := l.followLockdown(objects)
-	for key, held := range holders(objects) {
+	for key, claim := range claimantsOf(objects) {
 		entry, dirty := l.Dirty[string(key)]
-		switch paused := held.object.Paused; {
-		case !dirty || held.Yields || slices.Contains(exempt, key):
-		case paused && entry.WhilePaused.Generation != 0 && entry.WhilePaused.Generation == held.object.Generation:
+		switch paused := claim.object.Paused; {
+		case !dirty || claim.Yields || slices.Contains(exempt, key):
+		case paused && entry.WhilePaused.Generation != 0 && entry.WhilePaused.Generation == claim.object.Generation:
 			l.mark(key, func(d *storagev1.Dirty) { d.Unclaimed = d.WhilePaused.Goal })
-		case paused && entry.Paused == string(held.Goal):
+		case paused && entry.Paused == string(claim.Goal):
 		default:
-			l.setGoal(key, held.object.Owner, held.Goal)
+			l.setGoal(key, claim.object.Owner, claim.Goal)
 		}
 	}
 }
 
 // clean unmarks an endpoint that was observed to meet its goal, unless a call with an unknown outcome may still show.
-func (l *ledger) clean(key Key, lookedAt time.Time) {
+func (l *ledger) clean(key Key, observedAt time.Time) {
 	entry := l.Dirty[string(key)]
-	if !entry.Doubted.IsZero() && lookedAt.Sub(entry.Doubted.Time) < SettleTime {
+	if !entry.Doubted.IsZero() && observedAt.Sub(entry.Doubted.Time) < SettleTime {
 		return
 	}
 	if delete(l.Dirty, string(key)); entry.AfterLockdown && l.lockdown == nil {
@@ -218,7 +214,7 @@ func (l *ledger) settle(runs []*run) {
 	l.keepMemory(runs)
 	for _, r := range runs {
 		if r.converged() {
-			l.clean(r.key, r.lookedAt)
+			l.clean(r.key, r.observedAt)
 		}
 	}
 }

@@ -164,7 +164,7 @@ func (l *Lock) take(ctx context.Context, emergency bool) (*heldLease, error) {
 	start := time.Now()
 	err := l.claim(ctx, emergency)
 	if err == nil {
-		return l.hold(start, emergency), nil
+		return l.startRenewing(start, emergency), nil
 	}
 	l.local.Release(1)
 	if errors.Is(err, ErrBusy) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {

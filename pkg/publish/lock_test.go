@@ -94,7 +94,7 @@ func TestAHolderThatCannotRenewStopsBeforeAnotherStarts(t *testing.T) {
 		holder.Go(func() {
 			defer txn.End()
 			txn.Follow(noObjects{families})
-			g.Expect(txn.Observe(publish.Write{Moves: []publish.Move{{Key: "api", Goal: "1"}}})).To(HaveLen(1))
+			g.Expect(txn.Observe(publish.Mutation{Moves: []publish.Move{{Key: "api", Goal: "1"}}})).To(HaveLen(1))
 			err := txn.Execute()
 			g.Expect(err).To(HaveOccurred(), "it must not go on to commit")
 			_, err = txn.Revert(storagev1.Record{}, err)

@@ -39,39 +39,39 @@ func lockdownAmong(objects []Object) Lockdown {
 }
 
 // unenforced is true of an overridden endpoint that no spec will bring back.
-func (h holder) unenforced() bool {
-	return h.object.Lockdown != nil || h.object.Paused && h.Scope == v1alpha1.External
+func (c claimant) unenforced() bool {
+	return c.object.Lockdown != nil || c.object.Paused && c.Scope == v1alpha1.External
 }
 
 // followLockdown runs before the dirty endpoints are aimed at the stored objects. It returns those that are to keep their goals.
 func (l *ledger) followLockdown(objects []Object) (exempt []Key) {
-	claimants := holders(objects)
+	claimants := claimantsOf(objects)
 	if l.lockdown = lockdownAmong(objects); l.lockdown == nil {
 		l.reopen(claimants)
 		return nil
 	}
 	// An earlier release would take the closed endpoints for drift. It stops at this format instead.
 	l.Format = storagev1.FormatLockedDown
-	for key, held := range claimants {
+	for key, claim := range claimants {
 		entry, dirty := l.Dirty[string(key)]
 		underWay := Goal(entry.Unclaimed)
 		switch _, noted := l.Overridden[string(key)]; {
-		case !held.Overridden:
-		case held.object.Lockdown != nil && dirty && l.lockdown.Removes(key, underWay):
+		case !claim.Overridden:
+		case claim.object.Lockdown != nil && dirty && l.lockdown.Removes(key, underWay):
 			exempt = append(exempt, key)
-		case noted && held.Scope == v1alpha1.Internal && held.object.Lockdown == nil:
-			l.override(key, held.object.Owner, "") // Someone has asked for it to stay private.
-		case !noted && underWay != "" && underWay != held.Goal:
+		case noted && claim.Scope == v1alpha1.Internal && claim.object.Lockdown == nil:
+			l.override(key, claim.object.Owner, "") // Someone has asked for it to stay private.
+		case !noted && underWay != "" && underWay != claim.Goal:
 			// The pending goal counts, and not the state that has been reached so far.
 			var reopening Goal
-			if held.unenforced() {
+			if claim.unenforced() {
 				reopening = l.lockdown.Reopening(key, underWay)
 			}
-			l.override(key, held.object.Owner, reopening)
-			l.setGoal(key, held.object.Owner, held.Goal)
+			l.override(key, claim.object.Owner, reopening)
+			l.setGoal(key, claim.object.Owner, claim.Goal)
 		}
 		if was := l.Overridden[string(key)]; was.Reopening != "" && was.Paused == "" {
-			was.Paused = string(held.Paused)
+			was.Paused = string(claim.Paused)
 			l.Overridden[string(key)] = was
 		}
 	}
@@ -80,7 +80,7 @@ func (l *ledger) followLockdown(objects []Object) (exempt []Key) {
 }
 
 // lockDownUnlisted makes private the pending work on endpoints that do not exist yet, or could not be listed.
-func (l *ledger) lockDownUnlisted(claimants map[Key]holder) {
+func (l *ledger) lockDownUnlisted(claimants map[Key]claimant) {
 	for name, entry := range l.Dirty {
 		key, pending := Key(name), Goal(entry.Unclaimed)
 		if _, claimed := claimants[key]; claimed || pending == "" {
@@ -115,28 +115,28 @@ func (l *ledger) noteOverride(r *run) {
 }
 
 // reopen makes dirty whatever the last Lockdown leaves closed that should not be.
-func (l *ledger) reopen(claimants map[Key]holder) {
+func (l *ledger) reopen(claimants map[Key]claimant) {
 	for _, name := range slices.Sorted(maps.Keys(l.Overridden)) {
 		key, was := Key(name), l.Overridden[name]
-		held, claimed := claimants[key]
-		claimed = claimed && !held.Yields
+		claim, claimed := claimants[key]
+		claimed = claimed && !claim.Yields
 		// With nothing to reopen, what is left of the closing is finished all the same.
 		goal := cmp.Or(was.Reopening, l.Dirty[name].Unclaimed)
 		switch {
-		case claimed && (!held.object.Paused || was.Paused != "" && was.Paused != string(held.Goal)):
-			l.setGoal(key, held.object.Owner, held.Goal)
+		case claimed && (!claim.object.Paused || was.Paused != "" && was.Paused != string(claim.Goal)):
+			l.setGoal(key, claim.object.Owner, claim.Goal)
 		case goal == "":
 			continue
 		case claimed:
-			l.setGoal(key, held.object.Owner, Goal(goal))
+			l.setGoal(key, claim.object.Owner, Goal(goal))
 			l.mark(key, func(d *storagev1.Dirty) {
-				d.WhilePaused = storagev1.PausedGoal{Generation: held.object.Generation, Goal: goal}
+				d.WhilePaused = storagev1.PausedGoal{Generation: claim.object.Generation, Goal: goal}
 			})
 		default:
 			l.setGoal(key, was.Owner, Goal(goal))
 		}
 		l.mark(key, func(d *storagev1.Dirty) {
-			d.Drift, d.Unobserved, d.AfterLockdown = false, false, !claimed || held.object.Paused
+			d.Drift, d.Unobserved, d.AfterLockdown = false, false, !claimed || claim.object.Paused
 		})
 		l.reopened = append(l.reopened, key)
 	}
@@ -160,11 +160,11 @@ func (l *ledger) lowerFormat() {
 func (t *Txn) Reopened() []Key { return slices.Clone(t.ledger.reopened) }
 
 // Enforce adds endpoints to a write whose object is stored already, to be taken to the goals that repair would
-// give them. Finish or Plan then begins with the last. Those in doubt have had a change sent without the lock.
-func (t *Txn) Enforce(record storagev1.Record, keys []Key, inDoubt ...Key) {
+// give them. Finish or Plan then begins with the last. The unconfirmed ones have had a change sent without the lock.
+func (t *Txn) Enforce(record storagev1.Record, keys []Key, unconfirmed ...Key) {
 	t.write.Record = record
 	t.ledger.Writing = t.inFlight()
-	for _, key := range inDoubt {
+	for _, key := range unconfirmed {
 		t.ledger.markOutcomeUnknown(key)
 	}
 	all := repairTargets(t.ledger, t.snapshot.Objects())

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Sighting is an observation of an endpoint before the write.
-type Sighting struct {
+// Observation is an endpoint as a write finds it.
+type Observation struct {
 	// Met is the goal that the world meets. It is empty if the endpoint could not be observed.
 	Met Goal
 	// Reopens is true if it is closed only by a Lockdown, and no spec is enforced on it.
@@ -15,10 +15,10 @@ type Sighting struct {
 }
 
 // Serving reports whether the endpoint was seen to be a way in from the internet.
-func (s Sighting) Serving() bool { return s.Report != nil && s.Report.Serving }
+func (o Observation) Serving() bool { return o.Report != nil && o.Report.Serving }
 
 // Observe reads and plans the endpoints of a write, but for those of its urgent moves. It changes nothing.
-func (t *Txn) Observe(w Write) (map[Key]Sighting, error) {
+func (t *Txn) Observe(w Mutation) (map[Key]Observation, error) {
 	t.write = w
 	if t.exempt(w.Emergency); w.Emergency {
 		t.turn.Admit()
@@ -32,27 +32,27 @@ func (t *Txn) Observe(w Write) (map[Key]Sighting, error) {
 		}
 	}
 	moves := len(targets)
-	for _, witness := range w.Witnesses {
-		targets = append(targets, t.ledger.target(witness.Key, Owner{}, witness.Goal))
+	for _, dependency := range w.Dependencies {
+		targets = append(targets, t.ledger.target(dependency.Key, Owner{}, dependency.Goal))
 	}
 	ctx, cancel := t.beforeCommit()
 	defer cancel()
 	observed := observeAll(ctx, t.snapshot.Families(), targets)
 	t.runs = observed[:moves:moves]
-	sightings := map[Key]Sighting{}
+	seen := map[Key]Observation{}
 	for _, r := range observed {
-		sighting := Sighting{Result: r.result(), Reopens: t.ledger.Overridden[string(r.key)].Reopening != ""}
+		observation := Observation{Result: r.result(), Reopens: t.ledger.Overridden[string(r.key)].Reopening != ""}
 		if r.view != nil {
-			sighting.Met = r.view.met()
+			observation.Met = r.view.state()
 		}
-		sightings[r.key] = sighting
+		seen[r.key] = observation
 	}
 	err := rootCause(ctx, firstError(t.runs))
-	// A witness that throttling kept from being read calls for another try, not for a guard's refusal.
+	// A dependency that throttling kept from being read calls for another try, not for a guard's refusal.
 	if unread := rootCause(ctx, firstError(observed[moves:])); err == nil && !w.Emergency && errors.Is(unread, ErrThrottled) {
 		err = unread
 	}
-	return sightings, err
+	return seen, err
 }
 
 func (t *Txn) targetOf(move Move) target {

@@ -19,7 +19,7 @@ func warningsOf(runs []*run, dry bool) []string {
 		}
 		switch {
 		case r.err != nil && len(r.plan.Steps) > 0 && r.plan.Steps[0].kind == wait:
-			// Only the look has failed. What it waited for is still under way.
+			// Only the poll has failed. What it waited for is still under way.
 			warnings = append(warnings, fmt.Sprintf("%s is pending: %s; repair will keep trying", r.key, r.result().Message))
 		case r.result().State == v1alpha1.EndpointFailed:
 			warnings = append(warnings, fmt.Sprintf("%s: %s; repair will keep trying", r.key, r.result().Message))

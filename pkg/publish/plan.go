@@ -63,8 +63,8 @@ func (p *Plan) ApplyNotes() {
 	}
 }
 
-// Looking reports whether the plan begins with a read, after which its planner may still refuse.
-func (p *Plan) Looking() bool { return len(p.Steps) > 0 && p.Steps[0].kind == look }
+// Reading reports whether the plan begins with a read, after which its planner may still refuse.
+func (p *Plan) Reading() bool { return len(p.Steps) > 0 && p.Steps[0].kind == read }
 
 // Waiting reports whether the plan begins with a wait.
 func (p *Plan) Waiting() bool { return len(p.Steps) > 0 && p.Steps[0].kind == wait }
@@ -79,7 +79,7 @@ func (p *Plan) sentences(phase Phase) []string {
 	var sentences []string
 	reached := BeforeCommit
 	for _, step := range p.Steps {
-		if reached = max(reached, step.phase); reached == phase && step.kind != look {
+		if reached = max(reached, step.phase); reached == phase && step.kind != read {
 			sentences = append(sentences, step.Says)
 		}
 	}
@@ -117,7 +117,7 @@ type stepKind int
 
 const (
 	change stepKind = iota
-	look
+	read
 	wait
 )
 
@@ -142,8 +142,8 @@ type Step struct {
 	// persistent waits go on after the commit.
 	persistent bool
 	// inFlight marks a wait for a controller that may already be applying our change.
-	inFlight bool
-	clerical bool
+	inFlight     bool
+	metadataOnly bool
 }
 
 // Change returns a step that alters the cloud or the cluster, before the commit.
@@ -151,10 +151,10 @@ func Change(says string, run func(context.Context) error) Step {
 	return Step{ID: says, Says: says, kind: change, run: run}
 }
 
-// Look returns a step that only reads what the plan still needs. A dry run takes it too, and does not list it.
+// Read returns a step that only reads what the plan still needs. A dry run takes it too, and does not list it.
 // One that is AfterCommit holds up neither the commit nor an emergency's closing.
-func Look(says string, run func(context.Context) error) Step {
-	return Step{ID: says, Says: says, kind: look, run: run}
+func Read(says string, run func(context.Context) error) Step {
+	return Step{ID: says, Says: says, kind: read, run: run}
 }
 
 // Await returns a wait of seconds: a write calls refresh and plans again until
@@ -194,9 +194,9 @@ func (s Step) Persistently() Step {
 	return s
 }
 
-// Clerical says whether the step changes only metadata of ours, so that nothing follows from it in the cloud.
-func (s Step) Clerical(is bool) Step {
-	s.clerical = is
+// MetadataOnly says whether the step changes only metadata of ours, so that nothing follows from it in the cloud.
+func (s Step) MetadataOnly(is bool) Step {
+	s.metadataOnly = is
 	return s
 }
 

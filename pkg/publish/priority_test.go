@@ -57,7 +57,7 @@ var scripts = noObjects{map[string]publish.Family{
 }}
 
 // write takes a Txn through its stages, with nothing to store.
-func write(txn *publish.Txn, w publish.Write) (warnings []string, err error) {
+func write(txn *publish.Txn, w publish.Mutation) (warnings []string, err error) {
 	defer txn.End()
 	txn.Follow(scripts)
 	if _, err = txn.Observe(w); err == nil {
@@ -99,7 +99,7 @@ func TestAWriteGivesWayBeforeItsCommit(t *testing.T) {
 		txn := must(holder.Acquire(ctx))
 		var writers sync.WaitGroup
 		writers.Go(func() {
-			_, err := write(txn, publish.Write{Moves: []publish.Move{{Key: "early", Goal: "60"}}})
+			_, err := write(txn, publish.Mutation{Moves: []publish.Move{{Key: "early", Goal: "60"}}})
 			g.Expect(err).To(MatchError(publish.ErrBusy))
 			g.Expect(err).To(MatchError(MatchRegexp("gave way to an emergency.*repair will continue")))
 		})
@@ -126,7 +126,7 @@ func TestAnEmergencyGivesWayOnlyOnceItHasClosed(t *testing.T) {
 		var writer sync.WaitGroup
 		writer.Go(func() {
 			moves := []publish.Move{{Key: "late", Goal: "60", Urgent: true}, {Key: "early", Goal: "3", Urgent: true}}
-			g.Expect(write(txn, publish.Write{Emergency: true, Moves: moves})).To(ConsistOf(HavePrefix("late is pending")))
+			g.Expect(write(txn, publish.Mutation{Emergency: true, Moves: moves})).To(ConsistOf(HavePrefix("late is pending")))
 		})
 		must(emergency.AcquireFirst(ctx)).End()
 		g.Expect(time.Since(start)).To(BeNumerically("~", 3100*time.Millisecond, 100*time.Millisecond))
@@ -161,7 +161,7 @@ func TestAnEmergencyThatGaveUpDelaysOthersBriefly(t *testing.T) {
 		start := time.Now()
 		txn = must(holder.Acquire(t.Context()))
 		g.Expect(time.Since(start)).To(BeNumerically("<", 1100*time.Millisecond))
-		g.Expect(write(txn, publish.Write{Moves: []publish.Move{{Key: "early", Goal: "2"}}})).To(BeEmpty())
+		g.Expect(write(txn, publish.Mutation{Moves: []publish.Move{{Key: "early", Goal: "2"}}})).To(BeEmpty())
 	})
 }
 

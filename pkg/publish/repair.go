@@ -18,7 +18,7 @@ import (
 // ActionRepair is the history's word for a change that no client asked for.
 const ActionRepair = "repair"
 
-// errStaleSnapshot means that a write came between a look and the lock.
+// errStaleSnapshot means that a write came between an observation and the lock.
 var errStaleSnapshot = errors.New("a write overtook the repair")
 
 // repairTarget is an endpoint that repair looks after.
@@ -33,22 +33,22 @@ type repairTarget struct {
 // repairTargets lists every endpoint that is claimed or dirty, with the goal that holds for it.
 func repairTargets(l *ledger, objects []Object) map[Key]repairTarget {
 	all := map[Key]repairTarget{}
-	claimants := holders(objects)
-	for key, held := range claimants {
-		t := l.target(key, held.object.Owner, held.Goal)
-		t.urgent = held.Overdue || held.object.Held && (held.Scope == v1alpha1.Internal || held.Restricted)
-		t.generation = held.object.Generation
+	claimants := claimantsOf(objects)
+	for key, claim := range claimants {
+		t := l.target(key, claim.object.Owner, claim.Goal)
+		t.urgent = claim.Overdue || claim.object.Held && (claim.Scope == v1alpha1.Internal || claim.Restricted)
+		t.generation = claim.object.Generation
 		switch {
-		case held.Overridden:
-			t.urgent, t.overridden, t.unenforced = true, true, held.unenforced()
+		case claim.Overridden:
+			t.urgent, t.overridden, t.unenforced = true, true, claim.unenforced()
 			_, noted := l.Overridden[string(key)]
 			t.newLockdown = !noted && !t.dirty
-		case held.object.Limit != nil:
-			t.paused, t.limit = true, held.object.Limit.Correction
+		case claim.object.Limit != nil:
+			t.paused, t.limit = true, claim.object.Limit.Correction
 		default:
-			t.paused = held.object.Paused
+			t.paused = claim.object.Paused
 		}
-		all[key] = repairTarget{target: t, overdue: held.Overdue || held.Overridden && len(l.Overridden) == 0}
+		all[key] = repairTarget{target: t, overdue: claim.Overdue || claim.Overridden && len(l.Overridden) == 0}
 	}
 	for name, entry := range l.Dirty {
 		key := Key(name)
@@ -61,8 +61,8 @@ func repairTargets(l *ledger, objects []Object) map[Key]repairTarget {
 		t.offSpec = t.offSpec && t.goal != all[key].goal
 		t.overridden, t.unenforced = all[key].overridden, all[key].unenforced
 		t.claimed = claimedBy(objects, entry.Owner, key.Family())
-		if held := claimants[key]; held.object.Limit != nil && !held.Yields && !held.Overridden {
-			t.limit = held.object.Limit.Confine
+		if claim := claimants[key]; claim.object.Limit != nil && !claim.Yields && !claim.Overridden {
+			t.limit = claim.object.Limit.Confine
 		}
 		all[key] = repairTarget{target: t, recovering: entry.Undoing || !entry.Doubted.IsZero() && !t.overridden}
 	}
@@ -71,15 +71,15 @@ func repairTargets(l *ledger, objects []Object) map[Key]repairTarget {
 
 func claimedBy(objects []Object, owner Owner, family string) []string {
 	var names []string
-	for key, held := range holders(objects) {
-		if held.object.Owner == owner && key.Family() == family {
+	for key, claim := range claimantsOf(objects) {
+		if claim.object.Owner == owner && key.Family() == family {
 			names = append(names, key.Name())
 		}
 	}
 	return names
 }
 
-// pass is one round of repair. It looks without the lock, so a slow cloud
+// pass is one round of repair. It observes without the lock, so a slow cloud
 // holds up no writer, and takes the lock only if there is something to write.
 type pass struct {
 	*Repairer
@@ -110,18 +110,18 @@ func (r *Repairer) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.lookAndMend(ctx, due)
+	return p.observeAndCorrect(ctx, due)
 }
 
-func (p *pass) lookAndMend(ctx context.Context, due []target) error {
-	patience, optional := p.engine.patience(), p.schedule.canPutOff(due)
+func (p *pass) observeAndCorrect(ctx context.Context, due []target) error {
+	gateTimeout, optional := p.engine.gateTimeout(), p.schedule.canPutOff(due)
 	if optional || slices.ContainsFunc(due, func(t target) bool { return t.closing }) {
-		patience = 0
+		gateTimeout = 0
 	}
-	turn := p.gate.NewTurn(patience)
-	looking, cancel := context.WithTimeout(pacing.With(ctx, turn), p.engine.Budget/2)
+	turn := p.gate.NewTurn(gateTimeout)
+	observing, cancel := context.WithTimeout(pacing.With(ctx, turn), p.engine.Budget/2)
 	defer cancel()
-	p.runs = observeAll(looking, p.snapshot.Families(), due)
+	p.runs = observeAll(observing, p.snapshot.Families(), due)
 	tally := turn.Tally()
 	if p.schedule.adapt(tally); optional && tally.TurnedAway && !slices.ContainsFunc(p.runs, p.needsChange) {
 		p.schedule.putOff(due)
@@ -133,7 +133,7 @@ func (p *pass) lookAndMend(ctx context.Context, due []target) error {
 		}
 	}
 	for _, run := range p.runs {
-		p.schedule.looked(run, p.ledger.isDirty(run.key), p.gate.OpensIn())
+		p.schedule.reschedule(run, p.ledger.isDirty(run.key), p.gate.OpensIn())
 	}
 	return nil
 }

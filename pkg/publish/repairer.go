@@ -35,8 +35,8 @@ func NewRepairer(engine *Engine, resync time.Duration) *Repairer {
 	return &Repairer{engine: engine, schedule: newSchedule(resync), queue: workqueue.NewTypedRateLimitingQueue(retries)}
 }
 
-// Poke enqueues a pass, in which the endpoints of the given families are observed.
-func (r *Repairer) Poke(families ...string) {
+// Enqueue asks for a pass, in which the endpoints of the given families are observed.
+func (r *Repairer) Enqueue(families ...string) {
 	for _, family := range families {
 		r.queue.Add(family)
 	}
@@ -46,7 +46,7 @@ func (r *Repairer) Poke(families ...string) {
 // Run repairs until ctx ends. Call it once: it shuts the Repairer's queue down.
 func (r *Repairer) Run(ctx context.Context) {
 	context.AfterFunc(ctx, r.queue.ShutDown)
-	for r.Poke(); r.takeBatch() && ctx.Err() == nil; sleep(ctx, batchPeriod) {
+	for r.Enqueue(); r.takeBatch() && ctx.Err() == nil; sleep(ctx, batchPeriod) {
 		switch err := r.pass(ctx); {
 		case err == nil:
 			r.queue.Forget(anyFamily)

@@ -61,8 +61,8 @@ func Unanswered(err error) bool {
 // run takes one endpoint towards one goal.
 type run struct {
 	target
-	view     *view
-	lookedAt time.Time
+	view       *view
+	observedAt time.Time
 	// found is the goal that an overridden endpoint met before the first step.
 	found Goal
 	plan  Plan
@@ -87,7 +87,7 @@ func observeAll(ctx context.Context, families map[string]Family, targets []targe
 	runs := make([]*run, len(targets))
 	var group sync.WaitGroup
 	for i, t := range targets {
-		runs[i] = &run{target: t, lookedAt: time.Now(), taken: map[string]int{}}
+		runs[i] = &run{target: t, observedAt: time.Now(), taken: map[string]int{}}
 		group.Go(func() {
 			if t.closing {
 				runs[i].observe(pacing.Exempt(ctx), families)
@@ -115,7 +115,7 @@ func (r *run) observe(ctx context.Context, families map[string]Family) {
 		return
 	}
 	if r.overridden {
-		r.found = r.view.met()
+		r.found = r.view.state()
 	}
 	r.replan(ctx)
 }
@@ -125,7 +125,7 @@ func (r *run) applyLimit() bool {
 	if r.limit == nil {
 		return false
 	}
-	limited := r.limit(r.key, r.goal, r.view.met())
+	limited := r.limit(r.key, r.goal, r.view.state())
 	if r.paused = limited == ""; r.paused || limited == r.goal {
 		return false
 	}
@@ -156,7 +156,7 @@ func (r *run) replan(ctx context.Context) {
 			}
 		}
 		step, ok := r.next()
-		if !ok || step.kind != look || r.beforeCommit && step.phase == AfterCommit {
+		if !ok || step.kind != read || r.beforeCommit && step.phase == AfterCommit {
 			return
 		}
 		r.take(ctx, step)
@@ -165,7 +165,7 @@ func (r *run) replan(ctx context.Context) {
 
 // resume takes the reads that were put off while the run was early.
 func (r *run) resume(ctx context.Context) {
-	if r.beforeCommit = false; r.plan.Looking() {
+	if r.beforeCommit = false; r.plan.Reading() {
 		r.replan(ctx)
 	}
 }

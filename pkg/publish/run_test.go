@@ -41,7 +41,7 @@ func TestStepsAreToldApartByID(t *testing.T) {
 	})
 	t.Run("a reworded step does not repeat for ever", func(t *testing.T) {
 		r := runOf(t.Context(), func(n int) (Plan, error) {
-			return Plan{Steps: []Step{Look(fmt.Sprint("read ", n), succeed).WithID("read")}}, nil
+			return Plan{Steps: []Step{Read(fmt.Sprint("read ", n), succeed).WithID("read")}}, nil
 		})
 		NewWithT(t).Expect(r.err).To(MatchError(ContainSubstring("does not last")))
 	})
@@ -69,7 +69,7 @@ func TestNotesAreAppliedUnlessThePlanFails(t *testing.T) {
 func TestAStepAfterTheCommitTakesTheRestWithIt(t *testing.T) {
 	g := NewWithT(t)
 	plan := Plan{Steps: []Step{
-		Look("read", succeed), Change("point", succeed), Change("delete", succeed).AfterCommit(), Pending("it"),
+		Read("read", succeed), Change("point", succeed), Change("delete", succeed).AfterCommit(), Pending("it"),
 	}}
 	g.Expect(plan.sentences(BeforeCommit)).To(Equal([]string{"point"}))
 	g.Expect(plan.sentences(AfterCommit)).To(Equal([]string{"delete", "wait for it"}))

@@ -44,7 +44,7 @@ type slot struct {
 	next        time.Time
 	dirtySince  time.Time
 	drift       []string
-	// resting is true if the last look found all in order, and only the clock calls for the next.
+	// resting is true if the last observation found all in order, and only the clock calls for the next.
 	resting bool
 	// closing is true while the endpoint may be more open than an emergency, an expiry or an undo allows.
 	closing bool
@@ -73,7 +73,7 @@ func (s *schedule) markDue(family string) {
 	}
 }
 
-// due lists the endpoints to observe now. They stay due until looked is called.
+// due lists the endpoints to observe now. They stay due until they are rescheduled.
 func (s *schedule) due(repairTargets map[Key]repairTarget, objects []Object) []target {
 	for key := range s.slots {
 		if _, known := repairTargets[key]; !known {
@@ -109,7 +109,7 @@ func (s *schedule) due(repairTargets map[Key]repairTarget, objects []Object) []t
 	return due
 }
 
-// adapt fits the period to what became of a look's calls.
+// adapt fits the period to what became of an observation's calls.
 func (s *schedule) adapt(calls pacing.Tally) {
 	was := s.period
 	period := float64(was) * math.Pow(stretchBy, float64(calls.Throttled)) * math.Pow(shrinkBy, float64(calls.Answered))
@@ -127,7 +127,7 @@ func restPause(resync, period time.Duration) time.Duration {
 	return k8swait.Jitter(shortest, float64(period-shortest)/float64(shortest))
 }
 
-// canPutOff reports whether these looks are only resyncs, in an account that is known to be short of calls.
+// canPutOff reports whether these observations are only resyncs, in an account that is known to be short of calls.
 func (s *schedule) canPutOff(due []target) bool {
 	return s.period > s.resync && !slices.ContainsFunc(due, func(t target) bool { return t.closing || t.urgent || !s.slots[t.key].resting })
 }
@@ -139,8 +139,8 @@ func (s *schedule) putOff(due []target) {
 	}
 }
 
-// looked sets the time of an endpoint's next observation, from the result of this one and the wait at the gate.
-func (s *schedule) looked(r *run, dirty bool, gateOpensIn time.Duration) {
+// reschedule sets the time of an endpoint's next observation, from the result of this one and the wait at the gate.
+func (s *schedule) reschedule(r *run, dirty bool, gateOpensIn time.Duration) {
 	slot := s.slots[r.key]
 	slot.observedFor.dirty = dirty
 	if !dirty {

@@ -25,9 +25,9 @@ func TestWhatMayStillBeTooOpenPassesTheGate(t *testing.T) {
 		"an undo does":      func(g *WithT, s *schedule) { g.Expect(passes(s, recovering)).To(BeTrue()) },
 		"an expiry does until a read has confirmed it": func(g *WithT, s *schedule) {
 			g.Expect(passes(s, urgent)).To(BeTrue())
-			s.looked(&run{target: urgent.target, err: errors.New("throttled")}, false, time.Hour)
+			s.reschedule(&run{target: urgent.target, err: errors.New("throttled")}, false, time.Hour)
 			g.Expect(passes(s, ordinary)).To(BeTrue())
-			s.looked(&run{target: ordinary.target, view: &view{}}, false, 0)
+			s.reschedule(&run{target: ordinary.target, view: &view{}}, false, 0)
 			g.Expect(passes(s, ordinary)).To(BeFalse())
 		},
 	} {
@@ -43,7 +43,7 @@ func TestRepairBacksOffAChangeThatNeverLasts(t *testing.T) {
 		s.due(map[Key]repairTarget{router.key: {target: router}}, nil)
 		waiting := Plan{Steps: []Step{Pending("a new Service")}}
 		for range maxRepeats + persistentFailures {
-			s.looked(&run{target: router, view: &view{}, plan: waiting, done: []string{"delete the Service"}}, true, 0)
+			s.reschedule(&run{target: router, view: &view{}, plan: waiting, done: []string{"delete the Service"}}, true, 0)
 		}
 		s.markDue("ingress")
 		g.Expect(s.slots[router.key].next).To(BeTemporally(">", time.Now()), "an event no longer starts the next round")

@@ -16,8 +16,8 @@ func Survey(ctx context.Context, c client.Reader, snapshot Snapshot) (map[Key]Re
 	l.syncGoals(objects)
 	var targets []target
 	for key, repairTarget := range repairTargets(l, objects) {
-		if _, claimed := Holder(objects, key); claimed || repairTarget.overridden || repairTarget.dirty {
-			// An urgent look would skip whatever is slow to read.
+		if _, claimed := Claimant(objects, key); claimed || repairTarget.overridden || repairTarget.dirty {
+			// An urgent observation would skip whatever is slow to read.
 			repairTarget.urgent = false
 			targets = append(targets, repairTarget.target)
 		}

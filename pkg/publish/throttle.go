@@ -23,10 +23,10 @@ func (e *Engine) ForEmergency(ctx context.Context) context.Context {
 	return pacing.Exempt(pacing.Eager(pacing.With(ctx, e.newWriteTurn())))
 }
 
-// patience is how long work may wait for its first call to get through, and still have time for the others.
-func (e *Engine) patience() time.Duration { return e.Budget / 5 }
+// gateTimeout is how long work may wait for its first call to get through, and still have time for the others.
+func (e *Engine) gateTimeout() time.Duration { return e.Budget / 5 }
 
-func (e *Engine) newWriteTurn() *pacing.Turn { return e.writes.NewTurn(e.patience()) }
+func (e *Engine) newWriteTurn() *pacing.Turn { return e.writes.NewTurn(e.gateTimeout()) }
 
 // rootCause names the real cause of a failure before the commit, which may not be the call that happened to be last.
 // An interrupted write fails even if no call has.

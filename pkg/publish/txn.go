@@ -41,7 +41,7 @@ type Txn struct {
 
 // writeState is how far a Txn's write has got.
 type writeState struct {
-	write Write
+	write Mutation
 	// runs are the write's endpoints that have been observed, and urgent those that will be after the commit.
 	runs   []*run
 	urgent []target
@@ -154,7 +154,7 @@ func (t *Txn) End() {
 	ctx, cancel := context.WithTimeout(t.held.ctx, wrapUpTime)
 	defer cancel()
 	if err := t.ledger.save(ctx, t.Client, t.held); err != nil {
-		klog.ErrorS(err, "Could not close the ledger; repair will look again")
+		klog.ErrorS(err, "Could not close the ledger; repair will observe its endpoints again")
 	}
 }
 

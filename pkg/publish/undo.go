@@ -35,7 +35,7 @@ func (u *Undone) Unwrap() error { return u.Cause }
 // Revert ends a write that has failed, at any stage before Finish, and returns the error for the client.
 // It takes the endpoints that the write touched back to their baselines, and reports whether there were any.
 func (t *Txn) Revert(record storagev1.Record, cause error) (undone bool, err error) {
-	if errors.Is(cause, ErrInDoubt) {
+	if errors.Is(cause, ErrOutcomeUnknown) {
 		// Whoever next takes the lock fences the commit off, and finds out.
 		t.ledger.Writing = t.inFlight()
 		t.ledger.keepMemory(t.runs)

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,25 +13,22 @@ import (
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
-// Write is a change to one object, and what it means for the world.
-type Write struct {
+// Mutation is a change to one object, and what it means for the world.
+type Mutation struct {
 	// Record is its entry in the history, without time and outcome.
 	Record storagev1.Record
 	// Object is the object as it will be stored.
 	Object Object
 	// Moves are taken in order, so the one that is hardest to undo goes last.
 	Moves []Move
-	// Witnesses are other endpoints that the guards depend on. They are observed, and never changed.
-	Witnesses []Claim
-	// Abandons lists endpoints whose unfinished work is cancelled by the commit.
-	Abandons []Key
+	// Released are the endpoints among them that the object claims now, and will not once it is stored.
+	Released []Key
+	// Dependencies are other endpoints that the guards need. They are observed, and never changed.
+	Dependencies []Claim
+	// Cancelled are endpoints whose unfinished work ends with the commit.
+	Cancelled []Key
 	// Emergency commits first, and undoes nothing.
 	Emergency bool
-
-	// Deprecated: only Txn.Apply and Engine.DryRun call it.
-	Vet func(context.Context, map[Key]Sighting) error
-	// Deprecated: only Txn.Apply calls them.
-	Commit, Report func(context.Context, Findings) error
 }
 
 // Move takes one endpoint to a new goal.
@@ -39,14 +37,15 @@ type Move struct {
 	Goal Goal
 	// Was is the goal that the object has for the endpoint now, if any.
 	Was Goal
-	// Parting is set if the write releases the endpoint: the object claims it now, and will not once it is stored.
-	Parting bool
 	// Urgent moves of an emergency are not even observed before the commit.
 	Urgent bool
+
+	// Deprecated: use Mutation.Released.
+	Parting bool
 }
 
-// ErrInDoubt means that a commit may or may not have landed.
-var ErrInDoubt = errors.New("it is not known whether the object was stored")
+// ErrOutcomeUnknown means that a commit may or may not have landed.
+var ErrOutcomeUnknown = errors.New("it is not known whether the object was stored")
 
 // Execute takes the steps that come before the commit. An emergency has none.
 // First it writes down where each endpoint must go if the write is cut short.
@@ -77,7 +76,7 @@ func (t *Txn) markDirty(ctx context.Context) error {
 	}
 	found := map[Key]Goal{}
 	for _, r := range t.runs {
-		found[r.key] = r.view.met()
+		found[r.key] = r.view.state()
 		t.ledger.remember(r.key, r.view.memory())
 	}
 	for _, urgent := range t.urgent {
@@ -88,9 +87,13 @@ func (t *Txn) markDirty(ctx context.Context) error {
 			}
 		}
 	}
-	claimants := holders(t.snapshot.Objects())
+	claimants := claimantsOf(t.snapshot.Objects())
 	for _, move := range t.write.Moves {
-		t.ledger.begin(move, t.write.Record.Owner, claimants[move.Key].object, found[move.Key])
+		t.ledger.begin(move.Key, t.write.Record.Owner, claimants[move.Key].object, found[move.Key])
+		if slices.Contains(t.write.Released, move.Key) {
+			// If nothing claims it later, the write was stored.
+			t.ledger.mark(move.Key, func(d *storagev1.Dirty) { d.Unclaimed = string(move.Goal) })
+		}
 	}
 	t.ledger.Writing = t.inFlight()
 	return t.ledger.save(ctx, t.Client, t.held)
@@ -117,7 +120,7 @@ func (t *Txn) Finish() {
 		t.ledger.setGoal(move.Key, t.write.Record.Owner, move.Goal)
 		t.ledger.noteAuthor(move.Key, t.write.Record.User)
 	}
-	for _, key := range t.write.Abandons {
+	for _, key := range t.write.Cancelled {
 		delete(t.ledger.Dirty, string(key))
 	}
 	t.runs, t.urgent = append(t.closeNow(), t.runs...), nil

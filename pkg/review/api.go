@@ -39,5 +39,5 @@ func (c Cluster) observeAPI(ctx context.Context) (cloud.APIBalancers, error) {
 	if err != nil {
 		return nil, err
 	}
-	return provider.ObserveAPI(ctx, cloud.APIRequest{Memory: new(json.RawMessage), LookForAllowList: true})
+	return provider.ObserveAPI(ctx, cloud.APIRequest{Memory: new(json.RawMessage), FindAllowList: true})
 }

@@ -25,13 +25,13 @@ var (
 )
 
 // askCloud settles the scope of Services whose address does not show it. Annotations alone never make one private.
-func (c Cluster) askCloud(ctx context.Context, doubtful []*service) {
+func (c Cluster) askCloud(ctx context.Context, opaque []*service) {
 	// If not all can be asked about, routers go first, and then those whose annotations claim that they are closed.
-	slices.SortStableFunc(doubtful, func(a, b *service) int { return a.rank() - b.rank() })
+	slices.SortStableFunc(opaque, func(a, b *service) int { return a.rank() - b.rank() })
 	var lookups errgroup.Group
 	lookups.SetLimit(lookupsAtOnce)
 	asked := 0
-	for _, s := range doubtful {
+	for _, s := range opaque {
 		switch {
 		case len(s.addresses) > 1 || !networkHost.MatchString(s.Address):
 			note(&s.entrance, errOpaqueAddress.Error())

@@ -47,11 +47,11 @@ func (c Cluster) Read(ctx context.Context) v1alpha1.ExposureReviewStatus {
 	var (
 		reads         sync.WaitGroup
 		api, balanced []entrance
-		wanted        wishes
+		wanted        desired
 	)
 	claims := standingClaims(c.Stored.Objects())
 	reads.Go(func() { api = c.readAPI(ctx) })
-	reads.Go(func() { wanted = c.readWishes(ctx, claims) })
+	reads.Go(func() { wanted = c.readDesired(ctx, claims) })
 	reads.Go(func() {
 		// Each takes its own Services, and the rest are listed as they are.
 		services := c.readServices(ctx)

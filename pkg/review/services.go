@@ -49,7 +49,7 @@ type services struct {
 
 func (c Cluster) readServices(ctx context.Context) *services {
 	found := &services{byNamespace: map[string][]*service{}, asked: map[string]v1alpha1.EntranceScope{}}
-	var doubtful []*service
+	var opaque []*service
 	traits := cloud.TraitsOf(c.Facts.Platform)
 	// No selector on spec.type: a Service that has just changed its type keeps its balancer for a while.
 	for page, more := "", true; more; more = page != "" {
@@ -58,34 +58,34 @@ func (c Cluster) readServices(ctx context.Context) *services {
 			break
 		}
 		for i := range list.Items {
-			front := &router.Balancer{Traits: traits, Service: &list.Items[i]}
-			if !front.Exists() && cluster.Address(front.Service) == "" {
+			lb := &router.Balancer{Traits: traits, Service: &list.Items[i]}
+			if !lb.Exists() && cluster.Address(lb.Service) == "" {
 				continue
 			}
-			s := newService(front)
+			s := newService(lb)
 			found.byNamespace[s.key.Namespace] = append(found.byNamespace[s.key.Namespace], s)
 			if s.Scope == v1alpha1.ScopeUnknown && s.Address != "" {
-				doubtful = append(doubtful, s)
+				opaque = append(opaque, s)
 			}
 		}
 		page = list.Continue
 	}
-	c.askCloud(ctx, doubtful)
-	for _, s := range doubtful {
+	c.askCloud(ctx, opaque)
+	for _, s := range opaque {
 		found.asked[s.Address] = s.Scope
 	}
 	return found
 }
 
-func newService(front *router.Balancer) *service {
-	object := front.Service
+func newService(lb *router.Balancer) *service {
+	object := lb.Service
 	s := &service{
 		entrance: entrance{
 			Name: "service/" + object.Namespace + "/" + object.Name, Kind: v1alpha1.EntranceService,
 			AllowedCIDRBlocks: balancer.Ranges(object),
 		},
 		key: client.ObjectKeyFromObject(object), balancerName: cluster.BalancerName(object),
-		asksPublic: front.Traits.Scope(object.Annotations) == v1alpha1.External,
+		asksPublic: lb.Traits.Scope(object.Annotations) == v1alpha1.External,
 		isAdmin:    object.Namespace == admin.Namespace && admin.HasOurLabel(object),
 		isOurs:     router.IsOurs(object),
 		gateway:    object.Labels[gatewayLabel],
@@ -96,7 +96,7 @@ func newService(front *router.Balancer) *service {
 		widen(&s.entrance, address, scopeByAddress(address))
 	}
 	// The annotations are the cloud controller's, and mean nothing to the controller of another class.
-	heeded := front.Live() && object.Spec.LoadBalancerClass == nil
+	heeded := lb.Live() && object.Spec.LoadBalancerClass == nil
 	switch {
 	case s.Scope == "" && !heeded:
 		s.Scope, s.Message = v1alpha1.ScopeUnknown, "its status has no address"
@@ -104,12 +104,12 @@ func newService(front *router.Balancer) *service {
 		s.Scope, s.Message = v1alpha1.ScopePublic, "it has no address yet"
 	case s.Scope == "":
 		s.Scope, s.Message = v1alpha1.ScopePrivate, "it has no address yet"
-	case s.Scope == v1alpha1.ScopePrivate && heeded && s.asksPublic && front.Traits.ScopeInPlace:
+	case s.Scope == v1alpha1.ScopePrivate && heeded && s.asksPublic && lb.Traits.ScopeInPlace:
 		s.Scope, s.Message = v1alpha1.ScopePublic, "its annotations have asked for a public load balancer"
 	case s.Scope == v1alpha1.ScopePublic && !s.asksPublic:
 		s.Message = stillPublic
 	}
-	if front.Live() {
+	if lb.Live() {
 		s.CloseWith = closeService(object)
 	} else {
 		note(&s.entrance, "its load balancer is still being deleted")

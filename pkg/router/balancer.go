@@ -143,5 +143,5 @@ func Finalizers(kind string, object metav1.Object) string {
 
 // Await is a short wait after the commit.
 func Await(what string, refresh func(context.Context) error) publish.Step {
-	return publish.Await(what, Patience, refresh).AfterCommit()
+	return publish.Await(what, WaitTimeout, refresh).AfterCommit()
 }

@@ -15,8 +15,8 @@ import (
 // Namespace holds the routers, their Services and their certificates.
 const Namespace = normalize.RouterNamespace
 
-// Patience is how long a write waits for an operator before it leaves the rest to repair.
-const Patience = 3 * time.Second
+// WaitTimeout is how long a write waits for an operator before it leaves the rest to repair.
+const WaitTimeout = 3 * time.Second
 
 // The mark of a router that is ours. It is cloud-ingress-operator's, so that its routers are ours after a migration.
 const (

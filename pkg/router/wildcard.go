@@ -57,7 +57,7 @@ func (w *Wildcard) planRead(plan *publish.Plan, given []string, excused func(err
 	if w.records != nil || len(domains) == 0 {
 		return false
 	}
-	plan.Add(publish.Look("read the router's DNS records", func(ctx context.Context) error {
+	plan.Add(publish.Read("read the router's DNS records", func(ctx context.Context) error {
 		records := map[string]balancer.Records{}
 		if err := w.readInto(ctx, records, domains); err != nil && !excused(err) {
 			return err
@@ -131,7 +131,7 @@ func (w *Wildcard) planFind(plan *publish.Plan, service *corev1.Service) bool {
 	}
 	switch address := cluster.Address(service); {
 	case w.finder.Address != address:
-		plan.Add(publish.Look("find the load balancer "+address, find).WithID("find-balancer"))
+		plan.Add(publish.Read("find the load balancer "+address, find).WithID("find-balancer"))
 	case w.finder.Found == nil:
 		plan.Add(Await("the cloud to list the load balancer "+address, find).WithID("await-cloud"))
 	default:

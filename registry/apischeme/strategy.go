@@ -56,26 +56,26 @@ func (*strategy) Claims(o v1alpha1.Object, facts cluster.Facts, now time.Time) (
 	}, err
 }
 
-// Intent names the endpoint that a write releases, and guards the last way in.
-func (s *strategy) Intent(ctx context.Context, w *commit.Write) (commit.Intent, error) {
+// Effects names the endpoint that a write releases, and guards the last way in.
+func (s *strategy) Effects(ctx context.Context, w *commit.Write) (commit.Effects, error) {
 	old, updated := commit.As[object](w.Old), commit.As[object](w.New)
 	if err := admin.CheckRanges(old, updated, w.Facts(), w.Now()); err != nil {
-		return commit.Intent{}, err
+		return commit.Effects{}, err
 	}
 	if err := checkAccess(ctx, old, updated, w.AccessLimits(), w.Now()); err != nil {
-		return commit.Intent{}, err
+		return commit.Effects{}, err
 	}
-	intent := commit.Intent{Remarks: accessChanges(old, updated, w.Now())}
+	effects := commit.Effects{Remarks: accessChanges(old, updated, w.Now())}
 	if old != nil {
-		intent.Parting = admin.Parting(old, updated)
+		effects.Released = admin.Released(old, updated)
 	}
 	if isOpen(old) && !isOpen(updated) {
 		others := w.Claimed(admin.Family)
 		closing := w.LockedDown() || slices.ContainsFunc(w.Claimed(api.Family), func(claim publish.Claim) bool {
 			return claim.Scope == v1alpha1.Internal
 		})
-		intent.Witnesses = append(others, api.Claim(v1alpha1.Internal))
-		intent.LocksOut = func(seen map[publish.Key]publish.Sighting) string {
+		effects.Dependencies = append(others, api.Claim(v1alpha1.Internal))
+		effects.LocksOut = func(seen map[publish.Key]publish.Observation) string {
 			switch {
 			case slices.ContainsFunc(others, func(claim publish.Claim) bool { return seen[claim.Key].Serving() }):
 				return ""
@@ -86,11 +86,11 @@ func (s *strategy) Intent(ctx context.Context, w *commit.Write) (commit.Intent, 
 			return s.keptFromAPI(seen[api.Family].Report.Ranges, w.Claimed(api.Family))
 		}
 	} else if dropped := s.dropped(old, updated); len(dropped) > 0 {
-		intent.LocksOut = func(map[publish.Key]publish.Sighting) string {
+		effects.LocksOut = func(map[publish.Key]publish.Observation) string {
 			return fmt.Sprintf("the allow-list must keep %s; add that to allowedCIDRBlocks", strings.Join(dropped, ", "))
 		}
 	}
-	return intent, nil
+	return effects, nil
 }
 
 // keptFromAPI says which required ranges a public API leaves out, by its live list or by the one that it is to have.

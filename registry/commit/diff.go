@@ -22,15 +22,15 @@ type change struct {
 }
 
 // widenings judges the change as if there were no Lockdown, by the endpoint as seen if it has been.
-func (c change) widenings(seen map[publish.Key]publish.Sighting) []string {
-	sighting := seen[c.Key]
+func (c change) widenings(seen map[publish.Key]publish.Observation) []string {
+	found := seen[c.Key]
 	switch {
-	case sighting.Met == "" || !c.applied:
+	case found.Met == "" || !c.applied:
 		return prefixed(string(c.Key), c.bySpecs.Widens)
-	case sighting.Reopens:
-		sighting.Met = endpoint.AsIfPublic(c.Key, sighting.Met)
+	case found.Reopens:
+		found.Met = endpoint.AsIfPublic(c.Key, found.Met)
 	}
-	return prefixed(string(c.Key), c.Assess(sighting.Met).Widens)
+	return prefixed(string(c.Key), c.Assess(found.Met).Widens)
 }
 
 // diff compares the old object's goals with the new one's, and lists the moves between them. It does no I/O.
@@ -41,7 +41,7 @@ func (w *Write) diff(ctx context.Context) (err error) {
 	if w.Old == nil && w.snapshot.count(w.kind) >= MaxObjects {
 		return w.tooManyObjects()
 	}
-	if w.intent, err = intentOf(ctx, w); err != nil {
+	if w.effects, err = effectsOf(ctx, w); err != nil {
 		return err
 	}
 	if w.New != nil {
@@ -60,10 +60,8 @@ func (w *Write) diff(ctx context.Context) (err error) {
 		if c.applied {
 			// An emergency does not wait to observe what cannot widen, however it is found.
 			urgent := w.emergency && len(c.bySpecs.MayWiden) == 0
-			w.moves = append(w.moves, publish.Move{
-				Key: c.Key, Goal: w.snapshot.effective(c.Key, c.New.Goal), Was: w.snapshot.effective(c.Key, c.Old.Goal),
-				Parting: c.releases, Urgent: urgent,
-			})
+			goal, was := w.snapshot.effective(c.Key, c.New.Goal), w.snapshot.effective(c.Key, c.Old.Goal)
+			w.moves = append(w.moves, publish.Move{Key: c.Key, Goal: goal, Was: was, Urgent: urgent})
 		}
 	}
 	slices.SortStableFunc(w.moves, func(a, b publish.Move) int { return inWriteOrder(a.Key, b.Key) })
@@ -81,9 +79,9 @@ func (w *Write) diffClaims() error {
 	for _, claim := range w.after.Endpoints {
 		old, had := w.before.on(claim.Key)
 		changed := old.Goal != claim.Goal
-		if holder, held := publish.Holder(w.snapshot.Objects(), claim.Key); held && holder != w.owner() {
+		if claimant, claimed := publish.Claimant(w.snapshot.Objects(), claim.Key); claimed && claimant != w.owner() {
 			if changed && !claim.Yields {
-				return publish.Refusef("%s is already claimed by %s; change it there, or drop it there first", claim.Key, holder)
+				return publish.Refusef("%s is already claimed by %s; change it there, or drop it there first", claim.Key, claimant)
 			}
 			continue
 		}
@@ -95,10 +93,10 @@ func (w *Write) diffClaims() error {
 }
 
 func (w *Write) diffReleases() {
-	for _, key := range slices.Sorted(maps.Keys(w.intent.Parting)) {
+	for _, key := range slices.Sorted(maps.Keys(w.effects.Released)) {
 		_, kept := w.after.on(key)
-		if holder, _ := publish.Holder(w.snapshot.Objects(), key); !kept && holder == w.owner() {
-			w.addChange(key, endpoint.Spec{Goal: w.intent.Parting[key]}, true, true)
+		if claimant, _ := publish.Claimant(w.snapshot.Objects(), key); !kept && claimant == w.owner() {
+			w.addChange(key, endpoint.Spec{Goal: w.effects.Released[key]}, true, true)
 		}
 	}
 }
@@ -134,13 +132,18 @@ func (w *Write) cancelled() []publish.Key {
 	return keys
 }
 
-func (w *Write) forEngine(ctx context.Context) publish.Write {
-	write := publish.Write{Record: w.record(ctx), Moves: w.moves, Abandons: w.cancelled(), Emergency: w.emergency}
+func (w *Write) forEngine(ctx context.Context) publish.Mutation {
+	write := publish.Mutation{Record: w.record(ctx), Moves: w.moves, Cancelled: w.cancelled(), Emergency: w.emergency}
+	for _, c := range w.changes {
+		if c.releases {
+			write.Released = append(write.Released, c.Key)
+		}
+	}
 	if w.New != nil {
 		write.Object = (&entry{kind: w.kind, object: w.New, claims: w.after}).forEngine()
 	}
 	if !w.emergency {
-		write.Witnesses = w.intent.Witnesses
+		write.Dependencies = w.effects.Dependencies
 	}
 	return write
 }

@@ -44,7 +44,7 @@ func toStatus(err error) error {
 	if own, ok := errors.AsType[forbidden](err); ok {
 		return own.StatusError
 	}
-	if errors.Is(err, publish.ErrInDoubt) {
+	if errors.Is(err, publish.ErrOutcomeUnknown) {
 		message := err.Error() + ". Read the object to see which way it went; repair brings the cluster to what it says"
 		return withCause(status(http.StatusGatewayTimeout, metav1.StatusReasonTimeout, message), v1alpha1.CauseOutcomeUnknown)
 	}

@@ -31,7 +31,7 @@ func TestEachFailureHasItsCodeAndCause(t *testing.T) {
 		"an unfinished undo":    {&publish.Undone{Cause: denied, Left: []string{"api"}}, 502, v1alpha1.CauseUndoUnfinished},
 		"a call with no answer": {&publish.Undone{Cause: denied, Unanswered: true}, 502, v1alpha1.CauseUndoUnfinished},
 		"a lost lock":           {failed(publish.ErrLockLost), 503, unchanged},
-		"a commit in doubt":     {publish.ErrInDoubt, 504, v1alpha1.CauseOutcomeUnknown},
+		"a commit in fenceErr":  {publish.ErrOutcomeUnknown, 504, v1alpha1.CauseOutcomeUnknown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, reply := NewWithT(t), toStatus(test.err)

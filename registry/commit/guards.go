@@ -24,7 +24,7 @@ var garbageCollectors = []string{"system:serviceaccount:kube-system:generic-garb
 //
 // Removing a deleted object's last finalizer counts as its deletion. An ownerReference is no way around
 // that, since the garbage collector lacks expose.
-func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Sighting) error {
+func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Observation) error {
 	if w.Old == nil && strings.TrimSpace(annotation(w.New, v1alpha1.AnnotationAllowLockout)) == "1" {
 		return w.forbid(v1alpha1.CauseLockout, "the annotation %s is for one write to an existing object, "+
 			"and would leave a new one unguarded; remove it",
@@ -33,7 +33,7 @@ func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Sighting
 	if err := w.guardLockdown(seen); err != nil {
 		return err
 	}
-	reasons := slices.Concat(w.widenings(seen), w.intent.Widens, w.removedProtections())
+	reasons := slices.Concat(w.widenings(seen), w.effects.Widens, w.removedProtections())
 	if err := w.guardHold(reasons); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Sighting
 }
 
 // widenings says what the write admits beyond its baseline, as far as is known yet.
-func (w *Write) widenings(seen map[publish.Key]publish.Sighting) []string {
+func (w *Write) widenings(seen map[publish.Key]publish.Observation) []string {
 	var reasons []string
 	for _, c := range w.changes {
 		reasons = append(reasons, c.widenings(seen)...)
@@ -65,7 +65,7 @@ func (w *Write) removedProtections() []string {
 	var reasons []string
 	for _, claim := range w.released() {
 		switch {
-		case endpoint.Removes(claim.Key, w.intent.Parting[claim.Key]) || !endpoint.Restricts(claim.Key, claim.Goal):
+		case endpoint.Removes(claim.Key, w.effects.Released[claim.Key]) || !endpoint.Restricts(claim.Key, claim.Goal):
 		case claim.Scope == v1alpha1.Internal:
 			reasons = append(reasons, fmt.Sprintf("%s: it is private, and would no longer be managed", claim.Key))
 		case claim.Restricted:

@@ -25,7 +25,7 @@ func (w *Write) action() string {
 
 // record describes the write for the history. One that changes no goal and no protection lists no changes.
 func (w *Write) record(ctx context.Context) storagev1.Record {
-	changes := slices.Concat(w.intent.Widens, w.intent.Remarks)
+	changes := slices.Concat(w.effects.Widens, w.effects.Remarks)
 	for _, c := range w.changes {
 		if !c.applied {
 			changes = append(changes, prefixed(string(c.Key), c.bySpecs.Widens)...)

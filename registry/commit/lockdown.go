@@ -35,15 +35,15 @@ func (w *Write) lockDown(ctx context.Context) error {
 	}
 
 	// Close the API, if the ledger knows its balancer. The lock's holder is asked to give way meanwhile.
-	inDoubt := make(chan []publish.Key, 1)
+	unconfirmed := make(chan []publish.Key, 1)
 	go func() {
-		defer close(inDoubt)
-		inDoubt <- w.path.closeFromMemory(ctx, before, ledger)
+		defer close(unconfirmed)
+		unconfirmed <- w.path.closeFromMemory(ctx, before, ledger)
 	}()
-	defer func() { <-inDoubt }()
+	defer func() { <-unconfirmed }()
 
 	// Check that under the lock, and close the rest.
-	if err := w.closeUnderLock(request, inDoubt); err != nil {
+	if err := w.closeUnderLock(request, unconfirmed); err != nil {
 		warn(ctx, fmt.Sprintf("the Lockdown is stored, and closing is pending: %v; repair will keep trying", err))
 	}
 	return nil
@@ -97,7 +97,7 @@ func (w *Write) storeLockdown(ctx context.Context) (err error) {
 	}
 }
 
-func (w *Write) closeUnderLock(ctx context.Context, inDoubt <-chan []publish.Key) error {
+func (w *Write) closeUnderLock(ctx context.Context, unconfirmed <-chan []publish.Key) error {
 	// The deadline of the request still counts, but not a client that has left.
 	waiting, cancel := withoutCancel(ctx)
 	defer cancel()
@@ -114,7 +114,7 @@ func (w *Write) closeUnderLock(ctx context.Context, inDoubt <-chan []publish.Key
 	if txn.Follow(w.snapshot); w.snapshot.lockdown == nil {
 		return nil // It has been deleted already.
 	}
-	if w.intent, err = intentOf(ctx, w); err != nil {
+	if w.effects, err = effectsOf(ctx, w); err != nil {
 		return err
 	}
 	w.warnOfLockdown(ctx)
@@ -125,7 +125,7 @@ func (w *Write) closeUnderLock(ctx context.Context, inDoubt <-chan []publish.Key
 		txn.WriteStatus(w.snapshot.Report)
 		keys = keys[last:]
 	}
-	txn.Enforce(w.record(ctx), keys, <-inDoubt...)
+	txn.Enforce(w.record(ctx), keys, <-unconfirmed...)
 	txn.Finish()
 	warn(ctx, txn.Conclude(txn.WriteStatus(w.updateEveryStatus))...)
 	return nil
@@ -192,7 +192,7 @@ func (w *Write) updateEveryStatus(ctx context.Context, found publish.Findings) e
 }
 
 // guardLockdown refuses what would widen the API or a router once the Lockdown has ended.
-func (w *Write) guardLockdown(seen map[publish.Key]publish.Sighting) error {
+func (w *Write) guardLockdown(seen map[publish.Key]publish.Observation) error {
 	if w.snapshot.lockdown == nil {
 		return nil
 	}

@@ -10,19 +10,19 @@ import (
 )
 
 // guardLockout refuses to take away the last way in. An emergency does not
-// wait for the witnesses: it goes by their last status.
-func (w *Write) guardLockout(ctx context.Context, seen map[publish.Key]publish.Sighting) error {
-	if w.intent.LocksOut == nil {
+// wait for the dependencies: it goes by their last status.
+func (w *Write) guardLockout(ctx context.Context, seen map[publish.Key]publish.Observation) error {
+	if w.effects.LocksOut == nil {
 		return nil
 	}
 	if w.emergency {
 		seen = w.snapshot.lastObserved()
 	}
-	reason := w.intent.LocksOut(seen)
+	reason := w.effects.LocksOut(seen)
 	switch {
 	case reason == "":
 		return nil
-	case w.setsHold() || w.emergency && w.intent.OverridesInEmergency || w.overridesLockout():
+	case w.setsHold() || w.emergency && w.effects.OverridesInEmergency || w.overridesLockout():
 		warn(ctx, "this may lock everyone out: "+reason)
 		return nil
 	case w.Old == nil:

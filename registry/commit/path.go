@@ -74,14 +74,14 @@ type Kind interface {
 	CopySpec(to, from runtime.Object)
 	// Claims turns a valid object into normalised goals. It does no I/O.
 	Claims(v1alpha1.Object, cluster.Facts, time.Time) (Claims, error)
-	// Publish is called only on a Kind that is no IntentDeclarer. Base has it.
+	// Publish is called only on a Kind that is no EffectsReporter. Base has it.
 	Publish(context.Context, *Write) error
 }
 
-// IntentDeclarer is a Kind that has more to say of a write than its Claims show.
-type IntentDeclarer interface {
-	// Intent is called after admission and validation, with the lock held. It does no I/O, and may refuse the write.
-	Intent(context.Context, *Write) (Intent, error)
+// EffectsReporter is a Kind that has more to say of a write than its Claims show.
+type EffectsReporter interface {
+	// Effects is called after admission and validation, with the lock held. It does no I/O, and may refuse the write.
+	Effects(context.Context, *Write) (Effects, error)
 }
 
 // Names are what a kind is called.

@@ -8,8 +8,8 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
-// trialTimeout bounds the read of the stored objects that comes before the lock.
-const trialTimeout = time.Second
+// dryRunTimeout bounds the read of the stored objects that comes before the lock.
+const dryRunTimeout = time.Second
 
 // acquire takes the lock, ahead of everyone else if the write is an emergency.
 func (w *Write) acquire(ctx context.Context) (*publish.Txn, error) {
@@ -26,16 +26,16 @@ func (w *Write) hasPriority(ctx context.Context) bool {
 		return false
 	}
 	quiet, _ := beginCall(ctx, new([]string))
-	quiet, cancel := context.WithTimeout(quiet, trialTimeout)
+	quiet, cancel := context.WithTimeout(quiet, dryRunTimeout)
 	defer cancel()
 	snapshot, err := w.path.load(quiet)
 	if err != nil {
 		return w.setsHold()
 	}
-	trial := &Write{path: w.path, kind: w.kind, key: w.key, snapshot: snapshot, Old: w.Old, New: clone(w.New)}
-	if trial.diff(quiet) != nil || !trial.emergency || trial.guard(quiet, nil) != nil || trial.guardLockout(quiet, nil) != nil {
+	dry := &Write{path: w.path, kind: w.kind, key: w.key, snapshot: snapshot, Old: w.Old, New: clone(w.New)}
+	if dry.diff(quiet) != nil || !dry.emergency || dry.guard(quiet, nil) != nil || dry.guardLockout(quiet, nil) != nil {
 		return false
 	}
 	// What may turn out to widen, once it is observed, may yet be refused.
-	return w.setsHold() || !slices.ContainsFunc(trial.changes, func(c change) bool { return c.applied && len(c.bySpecs.MayWiden) > 0 })
+	return w.setsHold() || !slices.ContainsFunc(dry.changes, func(c change) bool { return c.applied && len(c.bySpecs.MayWiden) > 0 })
 }

@@ -144,8 +144,8 @@ func (s *snapshot) find(owner publish.Owner) *entry {
 	return nil
 }
 
-// holds reports whether an object that was read before the lock is still the stored one.
-func (s *snapshot) holds(owner publish.Owner, read v1alpha1.Object) bool {
+// isCurrent reports whether an object that was read before the lock is still the stored one.
+func (s *snapshot) isCurrent(owner publish.Owner, read v1alpha1.Object) bool {
 	if e := s.find(owner); e != nil {
 		return read != nil && e.object.GetResourceVersion() == read.GetResourceVersion()
 	}
@@ -161,14 +161,14 @@ func (s *snapshot) count(kind *kindStore) (count int) {
 	return count
 }
 
-// lastObserved stands in for a look at the world, with what status last said.
-func (s *snapshot) lastObserved() map[publish.Key]publish.Sighting {
-	seen := map[publish.Key]publish.Sighting{}
+// lastObserved stands in for an observation, with what status last said.
+func (s *snapshot) lastObserved() map[publish.Key]publish.Observation {
+	seen := map[publish.Key]publish.Observation{}
 	for _, e := range s.entries {
 		for _, last := range e.object.Observed().Endpoints {
 			serving := last.State == v1alpha1.EndpointReady && last.Scope == v1alpha1.External
 			report := &publish.Report{Scope: last.Scope, Ranges: last.AllowedCIDRBlocks, Serving: serving}
-			seen[publish.Key(last.Name)] = publish.Sighting{Result: publish.Result{State: last.State, Message: last.Message, Report: report}}
+			seen[publish.Key(last.Name)] = publish.Observation{Result: publish.Result{State: last.State, Message: last.Message, Report: report}}
 		}
 	}
 	return seen

@@ -25,7 +25,7 @@ func setStatus(object v1alpha1.Object, observation v1alpha1.Observation, conditi
 }
 
 // observed returns a copy of an object with the findings in its status. An
-// endpoint that was not looked at keeps what status said of it.
+// endpoint that was not observed keeps what status said of it.
 func (s *snapshot) observed(e *entry, found publish.Findings) v1alpha1.Object {
 	object := clone(e.object)
 	observation := v1alpha1.Observation{ObservedGeneration: object.GetGeneration(), Hold: object.Observed().Hold}
@@ -41,11 +41,11 @@ func (s *snapshot) observed(e *entry, found publish.Findings) v1alpha1.Object {
 		status := e.endpointStatus(claim.Key, found)
 		status.WantedScope = claim.Scope
 		overridden := s.lockdown != nil && endpoint.IsLockable(claim.Key) && claim.Scope == v1alpha1.External
-		if _, looked := found.Results[claim.Key]; overridden && looked && status.State == v1alpha1.EndpointReady {
+		if _, observed := found.Results[claim.Key]; overridden && observed && status.State == v1alpha1.EndpointReady {
 			status.State, status.Message = v1alpha1.EndpointLockedDown, fmt.Sprintf("it is kept private by %s", s.lockdown)
 		}
-		if holder, held := publish.Holder(s.objects, claim.Key); held && holder != e.owner() {
-			status.State, status.Message = v1alpha1.EndpointFailed, fmt.Sprintf("%s claims it too, and is older; drop it from one of them", holder)
+		if claimant, claimed := publish.Claimant(s.objects, claim.Key); claimed && claimant != e.owner() {
+			status.State, status.Message = v1alpha1.EndpointFailed, fmt.Sprintf("%s claims it too, and is older; drop it from one of them", claimant)
 		}
 		observation.Endpoints = append(observation.Endpoints, status)
 	}
@@ -64,9 +64,9 @@ func (e *entry) leaving(found publish.Findings) []publish.Key {
 	for _, name := range slices.Sorted(maps.Keys(found.Dirty)) {
 		key := publish.Key(name)
 		claim, claimed := e.claims.on(key)
-		_, looked := found.Results[key]
+		_, observed := found.Results[key]
 		_, listed := e.lastStatus(key)
-		if found.Dirty[name].Owner == e.owner() && (!claimed || claim.Yields) && (looked || listed) {
+		if found.Dirty[name].Owner == e.owner() && (!claimed || claim.Yields) && (observed || listed) {
 			keys = append(keys, key)
 		}
 	}
@@ -85,8 +85,8 @@ func (e *entry) lastStatus(key publish.Key) (v1alpha1.EndpointStatus, bool) {
 func (e *entry) endpointStatus(key publish.Key, found publish.Findings) v1alpha1.EndpointStatus {
 	status, _ := e.lastStatus(key)
 	status.WantedScope = ""
-	result, looked := found.Results[key]
-	if !looked {
+	result, observed := found.Results[key]
+	if !observed {
 		return status
 	}
 	status.State, status.Message = result.State, result.Message

@@ -56,13 +56,13 @@ func (w *Write) commit(ctx context.Context, object v1alpha1.Object) (err error) 
 		if err == nil {
 			return nil
 		}
-		var doubt error
-		if doubt = w.kind.store.Fence(ctx, w.key); doubt == nil {
-			read, doubt = w.kind.find(ctx, w.key)
+		var fenceErr error
+		if fenceErr = w.kind.store.Fence(ctx, w.key); fenceErr == nil {
+			read, fenceErr = w.kind.find(ctx, w.key)
 		}
 		switch {
-		case doubt != nil:
-			return fmt.Errorf("%w: %w", publish.ErrInDoubt, err)
+		case fenceErr != nil:
+			return fmt.Errorf("%w: %w", publish.ErrOutcomeUnknown, err)
 		case sameContent(read, object):
 			if w.stored = read; read == nil {
 				w.stored = w.Old

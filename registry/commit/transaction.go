@@ -59,7 +59,7 @@ func (w *Write) reload(ctx context.Context, txn *publish.Txn, try attempt) (unch
 		return false, toStatus(err)
 	}
 	txn.Follow(w.snapshot)
-	if w.snapshot.holds(w.owner(), w.Old) {
+	if w.snapshot.isCurrent(w.owner(), w.Old) {
 		return false, nil
 	}
 	if unchanged, err = w.computeUpdate(ctx, try); unchanged && err == nil {

@@ -10,16 +10,16 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
-// A write looks only at the endpoints whose goal it changes. Another of the object's may still
+// A write observes only the endpoints whose goal it changes. Another of the object's may still
 // be on its way back from a crash or a failed write, and the reply must not pass that off as done.
 
 const unsettledMessage = "an earlier change to it is not yet confirmed; repair is seeing to it"
 
-// unsettled lists the object's endpoints that have work left, and that this write has not looked at.
+// unsettled lists the object's endpoints that have work left, and that this write has not observed.
 func (w *Write) unsettled(found publish.Findings) []publish.Key {
 	var keys []publish.Key
 	for _, name := range slices.Sorted(maps.Keys(found.Dirty)) {
-		if _, looked := found.Results[publish.Key(name)]; !looked && found.Dirty[name].Owner == w.owner() {
+		if _, observed := found.Results[publish.Key(name)]; !observed && found.Dirty[name].Owner == w.owner() {
 			keys = append(keys, publish.Key(name))
 		}
 	}

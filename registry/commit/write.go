@@ -23,7 +23,7 @@ type Write struct {
 	snapshot *snapshot
 
 	// These are set by diff.
-	intent        Intent
+	effects       Effects
 	before, after Claims
 	changes       []change
 	moves         []publish.Move
@@ -34,17 +34,17 @@ type Write struct {
 	stored v1alpha1.Object
 }
 
-// Intent is what only the kind knows about a write.
-type Intent struct {
-	// Parting holds the goals of endpoints that the object releases. One without an entry is left as it is.
-	Parting map[publish.Key]publish.Goal
+// Effects are what only the kind knows about a write.
+type Effects struct {
+	// Released has the goals of endpoints that the object releases. One without an entry is left as it is.
+	Released map[publish.Key]publish.Goal
 	// Widens lists ways of widening exposure that neither the goals nor the Schedule show.
 	Widens []string
 	// Remarks are changes for the history that no goal shows.
 	Remarks []string
-	// LocksOut says how the write takes away the last way in, if it does, given these Witnesses.
-	LocksOut  func(map[publish.Key]publish.Sighting) string
-	Witnesses []publish.Claim
+	// LocksOut says how the write takes away the last way in, if it does, given these Dependencies.
+	LocksOut     func(map[publish.Key]publish.Observation) string
+	Dependencies []publish.Claim
 	// OverridesInEmergency lets an emergency past LocksOut with a warning. A write that sets a hold always passes.
 	OverridesInEmergency bool
 }

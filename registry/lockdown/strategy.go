@@ -72,16 +72,16 @@ func (*strategy) Claims(v1alpha1.Object, cluster.Facts, time.Time) (commit.Claim
 	return commit.Claims{}, nil
 }
 
-// Intent makes a delete need the verb expose, even while another Lockdown remains.
-func (*strategy) Intent(_ context.Context, w *commit.Write) (intent commit.Intent, err error) {
+// Effects makes a delete need the verb expose, even while another Lockdown remains.
+func (*strategy) Effects(_ context.Context, w *commit.Write) (effects commit.Effects, err error) {
 	old, updated := commit.As[object](w.Old), commit.As[object](w.New)
 	switch {
 	case updated == nil:
-		intent.Widens = []string{"the Lockdown ends: " + old.Spec.Reason}
+		effects.Widens = []string{"the Lockdown ends: " + old.Spec.Reason}
 	case old == nil:
-		intent.Remarks = []string{"locked down: " + updated.Spec.Reason}
+		effects.Remarks = []string{"locked down: " + updated.Spec.Reason}
 	case old.Spec != updated.Spec:
-		intent.Remarks = []string{"reason: " + updated.Spec.Reason}
+		effects.Remarks = []string{"reason: " + updated.Spec.Reason}
 	}
-	return intent, nil
+	return effects, nil
 }

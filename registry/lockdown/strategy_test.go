@@ -13,15 +13,15 @@ func TestOnlyADeleteWidens(t *testing.T) {
 	because := func(reason string) object { return &v1alpha1.Lockdown{Spec: v1alpha1.LockdownSpec{Reason: reason}} }
 	for name, test := range map[string]struct {
 		write *commit.Write
-		want  commit.Intent
+		want  commit.Effects
 	}{
-		"create":       {&commit.Write{New: because("leak")}, commit.Intent{Remarks: []string{"locked down: leak"}}},
-		"a new reason": {&commit.Write{Old: because("leak"), New: because("drill")}, commit.Intent{Remarks: []string{"reason: drill"}}},
-		"no change":    {&commit.Write{Old: because("leak"), New: because("leak")}, commit.Intent{}},
-		"delete":       {&commit.Write{Old: because("leak")}, commit.Intent{Widens: []string{"the Lockdown ends: leak"}}},
+		"create":       {&commit.Write{New: because("leak")}, commit.Effects{Remarks: []string{"locked down: leak"}}},
+		"a new reason": {&commit.Write{Old: because("leak"), New: because("drill")}, commit.Effects{Remarks: []string{"reason: drill"}}},
+		"no change":    {&commit.Write{Old: because("leak"), New: because("leak")}, commit.Effects{}},
+		"delete":       {&commit.Write{Old: because("leak")}, commit.Effects{Widens: []string{"the Lockdown ends: leak"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(new(strategy).Intent(t.Context(), test.write)).To(Equal(test.want))
+			NewWithT(t).Expect(new(strategy).Effects(t.Context(), test.write)).To(Equal(test.want))
 		})
 	}
 }

@@ -15,26 +15,26 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
-type sightings = map[publish.Key]publish.Sighting
+type observations = map[publish.Key]publish.Observation
 
 // lockoutGuard judges a write by the admin endpoints that would remain. It is nil if the write shuts nobody out of the API.
-func (s *strategy) lockoutGuard(ctx context.Context, old, updated object, lockedDown bool) func([]publish.Claim, sightings) string {
+func (s *strategy) lockoutGuard(ctx context.Context, old, updated object, lockedDown bool) func([]publish.Claim, observations) string {
 	oldScope, oldRanges := apiOf(old)
 	scope, ranges := apiOf(updated)
-	isClosed := func(seen sightings) bool {
+	isClosed := func(seen observations) bool {
 		report := seen[api.Family].Report
 		return lockedDown || oldScope == v1alpha1.Internal || report != nil && report.Scope == v1alpha1.Internal
 	}
 	switch {
 	case scope == v1alpha1.Internal && !isClosed(nil):
-		return func(admins []publish.Claim, seen sightings) string {
+		return func(admins []publish.Claim, seen observations) string {
 			if isClosed(seen) {
 				return ""
 			}
 			return locksOutByClosing(ctx, admins, seen)
 		}
 	case scope != "" && !normalize.Covers(ranges, oldRanges):
-		return func(admins []publish.Claim, seen sightings) string {
+		return func(admins []publish.Claim, seen observations) string {
 			// An opening may be the way past a broken admin endpoint.
 			if isClosed(seen) && len(admins) > 0 {
 				return ""
@@ -54,7 +54,7 @@ func apiOf(o object) (scope v1alpha1.Listening, ranges []string) {
 	return scope, exposure.FromAllowList(ptr.Deref(spec.AllowedCIDRBlocks, nil))
 }
 
-func locksOutByClosing(ctx context.Context, admins []publish.Claim, seen sightings) string {
+func locksOutByClosing(ctx context.Context, admins []publish.Claim, seen observations) string {
 	if len(admins) == 0 {
 		warning.AddWarning(ctx, "", "no APIScheme keeps an admin endpoint open, so the API will be reachable only from the cluster's network")
 		return ""
@@ -64,7 +64,7 @@ func locksOutByClosing(ctx context.Context, admins []publish.Claim, seen sightin
 
 // locksOutByNarrowing assumes that the required ranges cover everyone who must get in.
 // If there are none, any dropped range may be the last way in.
-func (s *strategy) locksOutByNarrowing(ctx context.Context, lost []string, admins []publish.Claim, seen sightings) string {
+func (s *strategy) locksOutByNarrowing(ctx context.Context, lost []string, admins []publish.Claim, seen observations) string {
 	switch {
 	case len(s.required) > 0 && len(lost) == 0:
 		return ""
@@ -80,7 +80,7 @@ func (s *strategy) locksOutByNarrowing(ctx context.Context, lost []string, admin
 }
 
 // withoutAdmin is "" if an admin endpoint works.
-func withoutAdmin(change string, admins []publish.Claim, seen sightings) string {
+func withoutAdmin(change string, admins []publish.Claim, seen observations) string {
 	var broken []string
 	for _, claim := range admins {
 		if seen[claim.Key].Serving() {

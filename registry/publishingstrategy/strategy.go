@@ -85,20 +85,20 @@ func (*strategy) Claims(o v1alpha1.Object, facts cluster.Facts, _ time.Time) (co
 	return commit.Claims{Endpoints: append(claims, routers...), Warnings: warnings}, err
 }
 
-// Intent names the routers that a write releases. A delete gives up every claim and changes nothing.
-func (s *strategy) Intent(ctx context.Context, w *commit.Write) (intent commit.Intent, err error) {
+// Effects names the routers that a write releases. A delete gives up every claim and changes nothing.
+func (s *strategy) Effects(ctx context.Context, w *commit.Write) (effects commit.Effects, err error) {
 	old, updated := commit.As[object](w.Old), commit.As[object](w.New)
 	if err := ingress.CheckRanges(old, updated, w.Facts()); err != nil {
-		return intent, err
+		return effects, err
 	}
 	if updated != nil {
-		if intent.Parting, err = ingress.Parting(old, updated, w.Facts()); err != nil {
-			return intent, err
+		if effects.Released, err = ingress.Released(old, updated, w.Facts()); err != nil {
+			return effects, err
 		}
 	}
 	if locksOut := s.lockoutGuard(ctx, old, updated, w.LockedDown()); locksOut != nil {
-		intent.Witnesses, intent.OverridesInEmergency = w.Claimed(admin.Family), true
-		intent.LocksOut = func(seen map[publish.Key]publish.Sighting) string { return locksOut(intent.Witnesses, seen) }
+		effects.Dependencies, effects.OverridesInEmergency = w.Claimed(admin.Family), true
+		effects.LocksOut = func(seen map[publish.Key]publish.Observation) string { return locksOut(effects.Dependencies, seen) }
 	}
-	return intent, nil
+	return effects, nil
 }

@@ -24,9 +24,9 @@ func TestGoingPrivateNeedsOneWorkingAdminEndpoint(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var admins []publish.Claim
-			seen := map[publish.Key]publish.Sighting{}
+			seen := map[publish.Key]publish.Observation{}
 			for key, report := range test.reports {
-				seen[key] = publish.Sighting{Result: publish.Result{Report: report}}
+				seen[key] = publish.Observation{Result: publish.Result{Report: report}}
 				if key.Family() == "admin" {
 					admins = append(admins, publish.Claim{Key: key})
 				}

@@ -109,8 +109,8 @@ func (e emergency) take(b *bench, ctx context.Context) []cell { //nolint:revive 
 }
 
 // close returns the time from the request until the cloud accepts the deletion, and the calls up to then.
-// Afterwards it clears the cloud's faults, calls mend, and reopens the cluster.
-func (e emergency) close(ctx context.Context, b *bench, server rest.Interface, mend func()) (time.Duration, []sim.Call) {
+// Afterwards it clears the cloud's faults, calls fix, and reopens the cluster.
+func (e emergency) close(ctx context.Context, b *bench, server rest.Interface, fix func()) (time.Duration, []sim.Call) {
 	b.Cloud.Calls().Reset()
 	start := time.Now()
 	replied := make(chan error, 1)
@@ -126,7 +126,7 @@ func (e emergency) close(ctx context.Context, b *bench, server rest.Interface, m
 
 	b.Cloud.Calls().ClearRules()
 	b.Cloud.Calls().SetLatency(0)
-	mend()
+	fix()
 	check(<-replied)
 	e.lift(ctx, b)
 	b.settle(ctx, theStrategy())

@@ -77,7 +77,7 @@ func (r *Replica) StartRepair() {
 	r.StopRepair = stop
 	repairer := publish.NewRepairer(r.Registry.Engine, cmp.Or(c.options.Resync, Resync))
 	c.running.Go(func() { repairer.Run(ctx) })
-	c.running.Go(func() { endpoint.Watch(ctx, c.World.Cluster, c.options.Facts == nil, repairer.Poke) })
+	c.running.Go(func() { endpoint.Watch(ctx, c.World.Cluster, c.options.Facts == nil, repairer.Enqueue) })
 }
 
 // Events lists the server's Events so far, each as "<reason>: <message>".

@@ -15,7 +15,7 @@ const APIServiceName = "v1alpha1." + GroupName
 
 // Annotations that the server acts on.
 const (
-	// AnnotationPaused, set to "true", makes repair report drift without mending it.
+	// AnnotationPaused, set to "true", makes repair report drift without correcting it.
 	AnnotationPaused = GroupName + "/paused"
 	// AnnotationHold gives a reason to refuse every write that widens exposure or deletes the object.
 	AnnotationHold = GroupName + "/hold"

@@ -63,7 +63,7 @@ func (a *apiBalancers) observeAllowList(ctx context.Context) error {
 	case !expected && !a.hasUnknownGroup():
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, cloud.UrgentPatience)
+	ctx, cancel := context.WithTimeout(ctx, cloud.UrgentTimeout)
 	defer cancel()
 	err := a.readListGroup(ctx)
 	a.listUnread = err != nil && (expected || !cloud.Is(err, cloud.Denied))
@@ -136,7 +136,7 @@ func (a *apiBalancers) PlanAllowList(plan *publish.Plan) error {
 		a.planRestrict(plan)
 	case !a.isRestricted() || a.Rebuilds():
 	case a.design == nil:
-		plan.Add(publish.Look("work out which security groups "+a.publicName()+" had", a.readDesign).WithID("read-design"))
+		plan.Add(publish.Read("work out which security groups "+a.publicName()+" had", a.readDesign).WithID("read-design"))
 	default:
 		says := fmt.Sprintf("give %s its own security groups back, in place of %s", a.publicName(), a.listGroupName())
 		plan.Add(publish.Change(says, func(ctx context.Context) error {
@@ -172,7 +172,7 @@ func (a *apiBalancers) planRestrict(plan *publish.Plan) {
 		}).WithID("attach-groups"))
 	}
 	if len(changes.Steps) > 0 && !a.listChecked && (!a.wanted.Urgent || a.listGroup == nil) {
-		plan.Add(publish.Look("check that the API can be restricted", a.checkAllowList).WithID("check-allow-list"))
+		plan.Add(publish.Read("check that the API can be restricted", a.checkAllowList).WithID("check-allow-list"))
 		return
 	}
 	plan.Append(changes)
@@ -246,7 +246,7 @@ func (a *apiBalancers) lagsBehindListGroup(err error) bool {
 }
 
 func (a *apiBalancers) readingListGroup() publish.Step {
-	return publish.Look("read the security group "+a.listGroupName(), func(ctx context.Context) error {
+	return publish.Read("read the security group "+a.listGroupName(), func(ctx context.Context) error {
 		defer a.noteListGroup()
 		return a.readListGroup(ctx)
 	}).WithID("read-list-group")

@@ -108,7 +108,7 @@ func (a *apiBalancers) checkOwnership(ctx context.Context, named map[string]*bal
 func (a *apiBalancers) readDetails(ctx context.Context, urgent bool) error {
 	if urgent {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
+		ctx, cancel = context.WithTimeout(ctx, cloud.UrgentTimeout)
 		defer cancel()
 	}
 	var reads errgroup.Group

@@ -50,7 +50,7 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 		return nil
 	}
 	if a.design == nil {
-		plan.Add(publish.Look("work out how to build "+name, a.readDesign).WithID("read-design"))
+		plan.Add(publish.Read("work out how to build "+name, a.readDesign).WithID("read-design"))
 		return nil
 	}
 	if a.design.TargetGroup == "" {

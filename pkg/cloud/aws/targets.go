@@ -33,7 +33,7 @@ func (a *apiBalancers) PlanServing(plan *publish.Plan) {
 		plan.Add(wait)
 		return
 	case !a.targetsRead:
-		plan.Add(publish.Look("read the health of the targets", a.readTargets).WithID("read-health"))
+		plan.Add(publish.Read("read the health of the targets", a.readTargets).WithID("read-health"))
 		return
 	}
 	if len(a.missing) > 0 {

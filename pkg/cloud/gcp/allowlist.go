@@ -31,7 +31,7 @@ type filter interface {
 type restriction struct {
 	// wanted is nil if the API is to be private, or open to all.
 	wanted *cloud.APIAllowList
-	// filter is nil if it was not read, or the cluster has no public front.
+	// filter is nil if it was not read, or the cluster has no public frontend.
 	filter filter
 	// listUnread is true if a close has gone on without reading it.
 	listUnread  bool
@@ -45,15 +45,15 @@ type restrictionMemory struct {
 	Opening time.Time `json:"opening,omitzero"`
 }
 
-// observeAllowList costs a cluster that has no list nothing, unless it is asked to look for one. Without a list to keep, it never fails.
-func (a *apiBalancers) observeAllowList(ctx context.Context, look bool) error {
+// observeAllowList costs a cluster that has no list nothing, unless it is asked to find one. Without a list to keep, it never fails.
+func (a *apiBalancers) observeAllowList(ctx context.Context, find bool) error {
 	switch {
 	case a.wanted != nil:
 		return a.readFilter(ctx)
-	case !a.expectsFilter() && (!look || a.Public() == nil):
+	case !a.expectsFilter() && (!find || a.Public() == nil):
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, cloud.UrgentPatience)
+	ctx, cancel := context.WithTimeout(ctx, cloud.UrgentTimeout)
 	defer cancel()
 	err := a.readFilter(ctx)
 	a.listUnread = err != nil && (a.expectsFilter() || !cloud.Is(err, cloud.Denied))
@@ -118,7 +118,7 @@ func (a *apiBalancers) planRestrict(plan *publish.Plan) error {
 	}
 	needsCheck := !a.filter.exists() || !changes.OnlyWaits() && !a.wanted.Urgent
 	if needsCheck && !a.listChecked {
-		plan.Add(publish.Look("check that the API can be restricted", func(ctx context.Context) error {
+		plan.Add(publish.Read("check that the API can be restricted", func(ctx context.Context) error {
 			a.listChecked = true
 			return a.filter.check(ctx)
 		}).WithID("check-allow-list"))
@@ -133,7 +133,7 @@ func (a *apiBalancers) planRestrict(plan *publish.Plan) error {
 }
 
 func (a *apiBalancers) readingFilter() publish.Step {
-	return publish.Look("read the API's allow-list", a.readFilter).WithID("read-allow-list")
+	return publish.Read("read the API's allow-list", a.readFilter).WithID("read-allow-list")
 }
 
 func (a *apiBalancers) PlanCleanUp(plan *publish.Plan) {
@@ -169,7 +169,7 @@ func (p *provider) checkGranted(ctx context.Context, project string, permissions
 
 // missingPermissions is empty if there is no answer in time.
 func (p *provider) missingPermissions(ctx context.Context, project string, permissions []string) []string {
-	ctx, cancel := context.WithTimeout(ctx, cloud.UrgentPatience)
+	ctx, cancel := context.WithTimeout(ctx, cloud.UrgentTimeout)
 	defer cancel()
 	granted, err := call(ctx, "resourcemanager.projects.testIamPermissions", func(ctx context.Context) ([]string, error) {
 		return p.services.granted(ctx, project, permissions)

@@ -20,7 +20,7 @@ const rangesPerFirewallRule = 5000
 // of all others, that denies everyone who is not listed. An allow rule there would override the owner's own limits.
 type apiFirewall struct {
 	*firewall
-	front *front
+	frontend *frontend
 }
 
 func (a *apiBalancers) observeAPIFirewall(ctx context.Context) (filter, error) {
@@ -34,10 +34,10 @@ func (a *apiBalancers) observeAPIFirewall(ctx context.Context) (filter, error) {
 // address is "" until one is reserved.
 func (f apiFirewall) address() string {
 	switch {
-	case f.front.rule != nil:
-		return f.front.rule.IPAddress
-	case f.front.address != nil:
-		return f.front.address.Address
+	case f.frontend.rule != nil:
+		return f.frontend.rule.IPAddress
+	case f.frontend.address != nil:
+		return f.frontend.address.Address
 	}
 	return ""
 }

@@ -23,8 +23,8 @@ type apiBalancers struct {
 	dirty  bool
 
 	internal *compute.ForwardingRule
-	// pool is the Terraform installer's regional front, and proxy the later installer's global one.
-	pool, proxy *front
+	// pool is the Terraform installer's regional frontend, and proxy the later installer's global one.
+	pool, proxy *frontend
 	targetsRead bool
 
 	// listMemory becomes the memory's Restriction once there is something to remember.
@@ -45,12 +45,12 @@ func (p *provider) recall(ledger *json.RawMessage) (*apiBalancers, error) {
 		}
 	}
 	infra := p.facts.InfraName
-	a.pool = &front{
-		scope: p.regional, frontMemory: &a.memory.Regional, save: a.save,
+	a.pool = &frontend{
+		scope: p.regional, frontendMemory: &a.memory.Regional, save: a.save,
 		name: infra + "-api", targetCollection: "targetPools", addressName: infra + "-cluster-public-ip",
 	}
-	a.proxy = &front{
-		scope: p.global, frontMemory: &a.memory.Global, save: a.save,
+	a.proxy = &frontend{
+		scope: p.global, frontendMemory: &a.memory.Global, save: a.save,
 		name: infra + "-apiserver", targetCollection: "targetTcpProxies", addressName: infra + "-apiserver",
 	}
 	return a, nil
@@ -63,7 +63,7 @@ func (p *provider) CloseAPI(ctx context.Context, remembered json.RawMessage) (se
 		return false, err
 	}
 	var deletions errgroup.Group
-	for _, f := range a.fronts() {
+	for _, f := range a.frontends() {
 		if f.Exists {
 			sent = true
 			deletions.Go(func() error { return f.deleteUnread(ctx) })
@@ -81,13 +81,13 @@ func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cl
 	defer a.save()
 	var reads errgroup.Group
 	reads.Go(func() error { return a.readInternal(ctx, p.facts.InfraName+"-api-internal") })
-	for _, f := range a.fronts() {
+	for _, f := range a.frontends() {
 		reads.Go(func() error { return f.observe(ctx, request) })
 	}
 	if err := reads.Wait(); err != nil {
 		return a, err
 	}
-	if err := a.observeAllowList(ctx, request.LookForAllowList); err != nil || request.Urgent && a.Public() != nil {
+	if err := a.observeAllowList(ctx, request.FindAllowList); err != nil || request.Urgent && a.Public() != nil {
 		return a, err
 	}
 	return a, cmp.Or(a.pool.unread, a.proxy.unread)
@@ -106,16 +106,16 @@ func (a *apiBalancers) readInternal(ctx context.Context, name string) (err error
 
 func (a *apiBalancers) save() { *a.ledger, _ = json.Marshal(a.memory) } //nolint:errchkjson // It is plain data.
 
-func (a *apiBalancers) fronts() []*front { return []*front{a.pool, a.proxy} }
+func (a *apiBalancers) frontends() []*frontend { return []*frontend{a.pool, a.proxy} }
 
-// installed is the front that the cluster has, or nil if that is not known: the one with a rule, or else with a target.
-func (a *apiBalancers) installed() *front {
-	for _, evidence := range []func(*front) bool{
-		func(f *front) bool { return f.rule != nil },
-		func(f *front) bool { return f.targetLink != "" },
+// installed is the frontend that the cluster has, or nil if that is not known: the one with a rule, or else with a target.
+func (a *apiBalancers) installed() *frontend {
+	for _, evidence := range []func(*frontend) bool{
+		func(f *frontend) bool { return f.rule != nil },
+		func(f *frontend) bool { return f.targetLink != "" },
 	} {
-		if i := slices.IndexFunc(a.fronts(), evidence); i >= 0 {
-			return a.fronts()[i]
+		if i := slices.IndexFunc(a.frontends(), evidence); i >= 0 {
+			return a.frontends()[i]
 		}
 	}
 	return nil
@@ -157,10 +157,10 @@ func (a *apiBalancers) Remember(inService bool) {
 
 func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
 	defer plan.Remember(a.save)
-	for _, f := range a.fronts() {
+	for _, f := range a.frontends() {
 		f.planClose(plan)
 	}
-	for _, f := range a.fronts() {
+	for _, f := range a.frontends() {
 		f.planRelease(plan, a.dirty)
 	}
 	a.forgetFailures(plan)

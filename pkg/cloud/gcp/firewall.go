@@ -132,7 +132,7 @@ func (f *firewall) PlanRestrict(plan *publish.Plan, address string, ranges []str
 	f.planWait(plan)
 	if len(outdated) > 0 && !f.permissionsChecked {
 		says := "check the permissions for firewall rules"
-		plan.Add(publish.Look(says, f.checkPermissions).WithID("check-permissions").AfterCommit())
+		plan.Add(publish.Read(says, f.checkPermissions).WithID("check-permissions").AfterCommit())
 	}
 	for _, wanted := range outdated {
 		plan.Add(f.writing(wanted))

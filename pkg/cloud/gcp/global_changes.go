@@ -48,7 +48,7 @@ func (f *globalChanges) planWait(plan *publish.Plan) {
 }
 
 func (f *globalChanges) waiting() publish.Step {
-	wait := publish.Await("GCP to change "+f.subject, operationPatience, f.poll).
+	wait := publish.Await("GCP to change "+f.subject, operationTimeout, f.poll).
 		WithID("await-firewall-operation").Persistently().AfterCommit()
 	if f.Failure != "" {
 		wait = wait.Failing(errors.New(f.Failure))
@@ -88,7 +88,7 @@ func (f *globalChanges) end(failure *cloud.Error) {
 	}
 }
 
-// readOperations follows up the operation that we remember. If in doubt, it also
+// readOperations follows up the operation that we remember. If an outcome is unknown, it also
 // asks for any that a lost reply or a crash has kept us from remembering.
 func (f *globalChanges) readOperations(ctx context.Context, inDoubt bool) error {
 	if f.Operation != "" {

@@ -8,15 +8,15 @@ import (
 
 // memory is the provider's part of the ledger. It has room for each layout, so that the two can be read at once.
 type memory struct {
-	Regional frontMemory `json:"regional,omitzero"`
-	Global   frontMemory `json:"global,omitzero"`
+	Regional frontendMemory `json:"regional,omitzero"`
+	Global   frontendMemory `json:"global,omitzero"`
 	// Unconfirmed is why the public rule was taken to serve with no healthy master seen.
 	Unconfirmed string `json:"unconfirmed,omitempty"`
 	// Restriction is nil unless something that we made for the allow-list may exist.
 	Restriction *restrictionMemory `json:"restriction,omitempty"`
 }
 
-type frontMemory struct {
+type frontendMemory struct {
 	Blueprint *blueprint `json:"blueprint,omitempty"`
 	// Exists is true if the rule was there when last read, and led to the cluster's target.
 	Exists bool `json:"exists,omitempty"`

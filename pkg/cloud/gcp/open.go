@@ -18,7 +18,7 @@ const ourDescription = "Created by cloud-ingress-apiserver"
 
 func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 	defer plan.Remember(a.save)
-	for _, f := range a.fronts() {
+	for _, f := range a.frontends() {
 		f.planWait(plan)
 		plan.Warnings = append(plan.Warnings, f.warnings...)
 	}
@@ -32,7 +32,7 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 		a.forgetFailures(plan)
 		cloud.PlanUnconfirmed(plan, a.memory.Unconfirmed, a.healthTried.Load(), "masters", a.readHealth)
 	case !a.targetsRead || f != nil && !f.addressRead:
-		plan.Add(publish.Look("work out how to build the public forwarding rule", a.readParts).WithID("read-design"))
+		plan.Add(publish.Read("work out how to build the public forwarding rule", a.readParts).WithID("read-design"))
 	case f == nil:
 		return publish.Refusef("the cluster has neither the target pool %s nor the target TCP proxy %s, "+
 			"as when it was installed private; create one of them in front of the masters, "+
@@ -46,7 +46,7 @@ func (a *apiBalancers) PlanOpen(plan *publish.Plan) error {
 // readParts finds out which layout's target there is, and whether its address is still reserved.
 func (a *apiBalancers) readParts(ctx context.Context) error {
 	var reads errgroup.Group
-	for _, f := range a.fronts() {
+	for _, f := range a.frontends() {
 		reads.Go(func() error { return f.readParts(ctx) })
 	}
 	err := reads.Wait()
@@ -55,7 +55,7 @@ func (a *apiBalancers) readParts(ctx context.Context) error {
 }
 
 // design is the blueprint, or else what the installer would have built.
-func (a *apiBalancers) design(f *front) blueprint {
+func (a *apiBalancers) design(f *frontend) blueprint {
 	if f.Blueprint != nil {
 		return *f.Blueprint
 	}
@@ -71,7 +71,7 @@ func (a *apiBalancers) clusterLabels() map[string]string {
 	return labels
 }
 
-func (f *front) planRule(plan *publish.Plan, design blueprint) error {
+func (f *frontend) planRule(plan *publish.Plan, design blueprint) error {
 	if f.address == nil {
 		plan.Remember(func() { f.SpareAddress = true })
 		plan.Warnf("the address %s is not reserved, so the API gets a new public IP address", f.addressName)
@@ -107,7 +107,7 @@ func (f *front) planRule(plan *publish.Plan, design blueprint) error {
 }
 
 // planLabels completes a rule that we made. GCP does not promise to take labels with an insert.
-func (f *front) planLabels(plan *publish.Plan, labels map[string]string) {
+func (f *frontend) planLabels(plan *publish.Plan, labels map[string]string) {
 	unlabelled := f.Unlabelled && len(f.rule.Labels) == 0 && len(labels) > 0
 	plan.Remember(func() { f.Unlabelled = unlabelled })
 	if unlabelled {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// operationPatience is more than a write has, so a write waits for as long as it can.
-	operationPatience = time.Minute
-	pollInterval      = 400 * time.Millisecond
+	// operationTimeout is more than a write has, so a write waits for as long as it can.
+	operationTimeout = time.Minute
+	pollInterval     = 400 * time.Millisecond
 )
 
 // task is what an operation does.
@@ -37,7 +37,7 @@ type operation struct {
 }
 
 // describe gives a task's sentence and its permission.
-func (f *front) describe(t task) (says, permission string) {
+func (f *frontend) describe(t task) (says, permission string) {
 	switch t {
 	case createRule:
 		return "create the public forwarding rule " + f.name, f.rules + "create"
@@ -54,8 +54,8 @@ func (f *front) describe(t task) (says, permission string) {
 	}
 }
 
-// taskOf says what an operation does to the front, or "" if it concerns something else.
-func (f *front) taskOf(op *compute.Operation) task {
+// taskOf says what an operation does to the frontend, or "" if it concerns something else.
+func (f *frontend) taskOf(op *compute.Operation) task {
 	var tasks map[string]task
 	switch {
 	case f.links(op.TargetLink, "forwardingRules", f.name):
@@ -74,14 +74,14 @@ func (f *front) taskOf(op *compute.Operation) task {
 // send starts an operation. GCP ignores a repeat that has the same request id.
 type send func(ctx context.Context, requestID string) (*compute.Operation, error)
 
-func (f *front) step(t task, do send) publish.Step {
+func (f *frontend) step(t task, do send) publish.Step {
 	says, _ := f.describe(t)
 	return publish.Change(says, func(ctx context.Context) error {
 		return f.start(ctx, t, do)
 	}).WithID("operation", string(t), f.rules)
 }
 
-func (f *front) start(ctx context.Context, t task, do send) error {
+func (f *frontend) start(ctx context.Context, t task, do send) error {
 	defer f.save()
 	_, permission := f.describe(t)
 	id := string(uuid.NewUUID())
@@ -102,7 +102,7 @@ func overtaken(err error) bool {
 }
 
 // excuse turns a failure to label into a warning: labels are not worth keeping the API closed for.
-func (f *front) excuse(t task, err error) error {
+func (f *frontend) excuse(t task, err error) error {
 	if t != labelRule {
 		return err
 	}
@@ -112,7 +112,7 @@ func (f *front) excuse(t task, err error) error {
 }
 
 // reread reads what a task has changed.
-func (f *front) reread(ctx context.Context, t task) error {
+func (f *frontend) reread(ctx context.Context, t task) error {
 	if t == reserveAddress || t == releaseAddress {
 		return f.readAddress(ctx)
 	}
@@ -120,17 +120,17 @@ func (f *front) reread(ctx context.Context, t task) error {
 	return f.readRule(ctx)
 }
 
-func (f *front) achieved(t task) bool {
+func (f *frontend) achieved(t task) bool {
 	return t == createRule && f.rule != nil || t == deleteRule && f.rule == nil ||
 		t == reserveAddress && f.address != nil || t == releaseAddress && f.address == nil
 }
 
-func (f *front) planWait(plan *publish.Plan) {
+func (f *frontend) planWait(plan *publish.Plan) {
 	if f.Running == nil {
 		return
 	}
 	says, _ := f.describe(f.Running.Task)
-	wait := publish.Await("GCP to "+says, operationPatience, f.refresh).
+	wait := publish.Await("GCP to "+says, operationTimeout, f.refresh).
 		WithID("await-operation", string(f.Running.Task), f.rules).Persistently()
 	if f.Failed != nil && f.Failed.Task == f.Running.Task {
 		wait = wait.Failing(f.Failed.Cause)
@@ -139,7 +139,7 @@ func (f *front) planWait(plan *publish.Plan) {
 }
 
 // refresh asks whether the running operation has ended. If GCP does not say, it has not.
-func (f *front) refresh(ctx context.Context) error {
+func (f *frontend) refresh(ctx context.Context) error {
 	if time.Since(f.polledAt) < pollInterval {
 		return nil
 	}
@@ -163,7 +163,7 @@ func (f *front) refresh(ctx context.Context) error {
 	return nil
 }
 
-func (f *front) poll(ctx context.Context) (ended bool, failure *cloud.Error, err error) {
+func (f *frontend) poll(ctx context.Context) (ended bool, failure *cloud.Error, err error) {
 	_, permission := f.describe(f.Running.Task)
 	return f.pollOperation(ctx, f.Running.Name, permission)
 }
@@ -181,7 +181,7 @@ func (s scope) pollOperation(ctx context.Context, name, permission string) (ende
 	return true, failure, nil
 }
 
-func (f *front) end(failure *cloud.Error) {
+func (f *frontend) end(failure *cloud.Error) {
 	if f.Failed = nil; failure != nil {
 		f.Failed = &failedOperation{Task: f.Running.Task, Cause: failure}
 	}
@@ -189,9 +189,9 @@ func (f *front) end(failure *cloud.Error) {
 	f.Running, f.started = nil, false
 }
 
-// readOperations follows up the operation that we remember. If in doubt, it also
+// readOperations follows up the operation that we remember. If an outcome is unknown, it also
 // asks for any that a lost reply or a crash has kept us from remembering.
-func (f *front) readOperations(ctx context.Context, inDoubt bool) error {
+func (f *frontend) readOperations(ctx context.Context, inDoubt bool) error {
 	if f.Running != nil {
 		ended, failure, err := f.poll(ctx)
 		if !ended {

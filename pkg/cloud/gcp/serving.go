@@ -29,7 +29,7 @@ func (a *apiBalancers) PlanServing(plan *publish.Plan) {
 		plan.Add(wait)
 	case a.inService && !a.dirty:
 	case !a.healthRead:
-		plan.Add(publish.Look("read the health of the masters", a.readHealth).WithID("read-health"))
+		plan.Add(publish.Read("read the health of the masters", a.readHealth).WithID("read-health"))
 	case !a.serves:
 		plan.Add(wait)
 	}

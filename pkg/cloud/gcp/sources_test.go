@@ -109,7 +109,7 @@ func TestEveryoneButDeniesExactlyTheUnlisted(t *testing.T) {
 }
 
 func TestTheAPIsDenyRuleIsSentWithPriorityZero(t *testing.T) {
-	f := apiFirewall{&firewall{}, &front{address: &compute.Address{Address: balancerAddress}}}
+	f := apiFirewall{&firewall{}, &frontend{address: &compute.Address{Address: balancerAddress}}}
 	// GCP gives 1000 to a rule that is sent without a priority, and the client leaves zeros out.
 	NewWithT(t).Expect(f.denying([]string{office}).MarshalJSON()).To(And(
 		ContainSubstring(`"priority":0`), ContainSubstring(`"destinationRanges":["203.0.113.10/32"]`),

@@ -106,7 +106,7 @@ func (v *view) freshFailure() error {
 func (v *view) planConfirmation(plan *publish.Plan) error {
 	if v.inspection == nil {
 		says := "read the state of its load balancer"
-		plan.Add(publish.Look(says, v.reinspect).WithID("inspect-balancer").AfterCommit())
+		plan.Add(publish.Read(says, v.reinspect).WithID("inspect-balancer").AfterCommit())
 		return nil
 	}
 	if !v.listIsLive() {
@@ -127,7 +127,7 @@ func (v *view) planConfirmation(plan *publish.Plan) error {
 	if v.propagating() {
 		wait := "its records to reach every name server"
 		if v.propagation.readAt.IsZero() {
-			plan.Add(publish.Look("ask about "+wait, v.readPropagation).WithID("read-propagation").AfterCommit())
+			plan.Add(publish.Read("ask about "+wait, v.readPropagation).WithID("read-propagation").AfterCommit())
 		}
 		plan.Add(publish.Await(wait, syncTimeout, v.readPropagation).WithID("await-propagation").AfterCommit())
 	}

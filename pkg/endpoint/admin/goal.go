@@ -136,8 +136,8 @@ func NextExpiry(scheme *v1alpha1.APIScheme, now time.Time) time.Time {
 	return next
 }
 
-// Parting returns the goal of a name that a scheme gives up. Updated is nil if the scheme is deleted.
-func Parting(old, updated *v1alpha1.APIScheme) map[publish.Key]publish.Goal {
+// Released returns the goal of a name that a scheme gives up. Updated is nil if the scheme is deleted.
+func Released(old, updated *v1alpha1.APIScheme) map[publish.Key]publish.Goal {
 	goal := Goal{Absent: true}
 	if updated != nil {
 		goal.Successor = Name(updated)

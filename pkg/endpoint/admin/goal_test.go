@@ -71,6 +71,6 @@ func TestANameThatIsGivenUpWaitsForItsSuccessor(t *testing.T) {
 		"disabled":  {schemeWith("old"), removal("")},
 		"deleted":   {nil, removal("")},
 	} {
-		NewWithT(t).Expect(Parting(schemeWith("old", listed), tc.updated)).To(Equal(tc.want), name)
+		NewWithT(t).Expect(Released(schemeWith("old", listed), tc.updated)).To(Equal(tc.want), name)
 	}
 }

@@ -87,7 +87,7 @@ func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memo
 	// Letting fewer in begins with the Service, so it does not wait for the cloud.
 	if len(v.closing()) > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
+		ctx, cancel = context.WithTimeout(ctx, cloud.UrgentTimeout)
 		defer cancel()
 	}
 	if v.unread = v.readCloud(ctx); v.unread != nil {

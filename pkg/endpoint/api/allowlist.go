@@ -48,8 +48,8 @@ func (v *view) liveList() []string {
 	return live
 }
 
-// looksForList is true of a write that could meet a list of which the ledger knows nothing.
-func (v *view) looksForList() bool {
+// findsList is true of a write that could meet a list of which the ledger knows nothing.
+func (v *view) findsList() bool {
 	return v.NewClaim && v.Goal.Scope == v1alpha1.External || v.Was != nil && v.Was.isRestricted()
 }
 

@@ -63,7 +63,7 @@ func (v *view) closesFirst() bool {
 func (v *view) planEmergencyList(plan *publish.Plan) error {
 	list, err := v.planList()
 	plan.Append(list)
-	plan.Add(publish.Look("read its record and the Machines", v.reread).WithID("reread").AfterCommit())
+	plan.Add(publish.Read("read its record and the Machines", v.reread).WithID("reread").AfterCommit())
 	return err
 }
 
@@ -74,12 +74,12 @@ func (v *view) planEmergency(plan *publish.Plan) error {
 	}
 	if v.unread != nil {
 		says := "put its record and the Machines in order, though it is closed"
-		plan.Add(publish.Look(says, v.reread).WithID("reread").AfterCommit())
+		plan.Add(publish.Read(says, v.reread).WithID("reread").AfterCommit())
 		return nil //nolint:nilerr // What could not be read must not stop the close.
 	}
 	var tidy publish.Plan
 	v.planUnlink(&tidy)
-	v.controlPlane.PlanRelease(&tidy)
+	v.controlPlane.PlanResume(&tidy)
 	for i, step := range tidy.Steps {
 		tidy.Steps[i] = step.AfterCommit()
 	}

@@ -52,7 +52,7 @@ type view struct {
 	// The private zone's always leads to the internal balancer.
 	record       cloud.Record
 	controlPlane *machines.ControlPlane
-	// unread is why an urgent look lacks the record or the control plane, and lookupErr the record's part in that.
+	// unread is why an urgent observation lacks the record or the control plane, and lookupErr the record's part in that.
 	unread, lookupErr error
 }
 
@@ -69,7 +69,7 @@ func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memo
 	lockdown := request.Goal.Lockdown || request.Was != nil && request.Was.Lockdown
 	v.balancers, err = provider.ObserveAPI(ctx, cloud.APIRequest{
 		Memory: &request.Memory.Cloud, Urgent: request.Urgent && request.Goal.Scope != v1alpha1.External, Lockdown: lockdown,
-		Dirty: request.Dirty || lockdown && !request.Settled, AllowList: v.wantedList(), LookForAllowList: v.looksForList(),
+		Dirty: request.Dirty || lockdown && !request.Settled, AllowList: v.wantedList(), FindAllowList: v.findsList(),
 	})
 	if err != nil {
 		stop()
@@ -145,7 +145,7 @@ func (v *view) Plan() (publish.Plan, error) {
 		err = v.planPrivate(&plan)
 	}
 	v.planCleanUp(&plan)
-	if v.opensToAll() && len(plan.Steps) > 0 && !plan.Looking() {
+	if v.opensToAll() && len(plan.Steps) > 0 && !plan.Reading() {
 		// An undo could restore the list, but not take back the moment without it.
 		plan.Steps[0] = plan.Steps[0].AfterCommit()
 	}
@@ -163,11 +163,11 @@ func (v *view) planPrivate(plan *publish.Plan) error {
 	if err := v.balancers.PlanClose(plan); err != nil {
 		return err
 	}
-	v.controlPlane.PlanRelease(plan)
+	v.controlPlane.PlanResume(plan)
 	return nil
 }
 
-// emergencyAdvice is the way past a machine set that cannot be held, while the API is still open.
+// emergencyAdvice is the way past a machine set that cannot be suspended, while the API is still open.
 func (v *view) emergencyAdvice() string {
 	if v.balancers.Public() == nil {
 		return ""
@@ -219,13 +219,13 @@ func (v *view) planPublic(plan *publish.Plan) error {
 		return err
 	}
 	// Either may yet refuse after a read, so reads come before any change.
-	if list.Looking() && !opening.Looking() {
+	if list.Reading() && !opening.Reading() {
 		plan.Append(list)
 		return nil
-	} else if !opening.Looking() || v.balancers.Complete() && !v.rebuilds() {
+	} else if !opening.Reading() || v.balancers.Complete() && !v.rebuilds() {
 		plan.Append(list)
 	}
-	if (!v.balancers.Complete() || v.rebuilds()) && !opening.Looking() {
+	if (!v.balancers.Complete() || v.rebuilds()) && !opening.Reading() {
 		if v.record == nil {
 			plan.Warnf("%s is not in a public zone that the server manages: "+
 				"point it yourself at the address that status will show", v.host)
@@ -236,13 +236,13 @@ func (v *view) planPublic(plan *publish.Plan) error {
 	plan.Append(opening)
 	plan.Report.Unconfirmed = append(plan.Report.Unconfirmed, opening.Report.Unconfirmed...)
 	v.controlPlane.PlanEdits(plan, v.balancers.MachineEntry(), true)
-	// The set's operator may be down, and must not keep the name from moving. Nor need the hold outlast a long wait.
+	// The set's operator may be down, and must not keep the name from moving. Nor need the suspension outlast a long wait.
 	if serving := v.planServing(); serving.Waiting() {
-		v.controlPlane.PlanRelease(plan)
+		v.controlPlane.PlanResume(plan)
 		plan.Append(serving)
 	} else {
 		plan.Append(serving)
-		v.controlPlane.PlanRelease(plan)
+		v.controlPlane.PlanResume(plan)
 	}
 	return nil
 }

@@ -57,12 +57,12 @@ func Claims(
 	return claims, warnings, nil
 }
 
-// Parting returns the goals of the routers that old claimed and updated does not.
+// Released returns the goals of the routers that old claimed and updated does not.
 // One without an entry is let go untouched. Old is nil on create.
-func Parting(old, updated *v1alpha1.PublishingStrategy, facts cluster.Facts) (map[publish.Key]publish.Goal, error) {
-	parting := map[publish.Key]publish.Goal{}
+func Released(old, updated *v1alpha1.PublishingStrategy, facts cluster.Facts) (map[publish.Key]publish.Goal, error) {
+	released := map[publish.Key]publish.Goal{}
 	if old == nil {
-		return parting, nil // Whether a second router exists is for the planner to see.
+		return released, nil // Whether a second router exists is for the planner to see.
 	}
 	before, after := managedEntries(old, facts), managedEntries(updated, facts)
 	for _, e := range after {
@@ -74,14 +74,14 @@ func Parting(old, updated *v1alpha1.PublishingStrategy, facts cluster.Facts) (ma
 		switch key := publish.NewKey(Family, e.name); {
 		case slices.ContainsFunc(after, e.sameRouter):
 		case e.goal.Controller != v1alpha1.OpenShift:
-			parting[key] = remove
+			released[key] = remove
 		case key == defaultKey:
-			parting[key] = handBack
+			released[key] = handBack
 		case !leavesRouters(updated, facts):
-			parting[key] = remove
+			released[key] = remove
 		}
 	}
-	return parting, nil
+	return released, nil
 }
 
 func (e entry) sameRouter(other entry) bool { return e.name == other.name }

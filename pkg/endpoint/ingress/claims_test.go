@@ -151,7 +151,7 @@ func TestParting(t *testing.T) {
 		"NGINX default on plain": {"", "[{default: true}]", "[]", "", goals{"ingress/default": remove}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Parting(listing(t, tc.old, ""), listing(t, tc.updated, tc.label), on("AWS", tc.release))
+			got, err := Released(listing(t, tc.old, ""), listing(t, tc.updated, tc.label), on("AWS", tc.release))
 			if (err != nil) != (tc.want == nil) || !maps.Equal(got, tc.want) {
 				t.Errorf("got %v, %v; want %v", got, err, tc.want)
 			}

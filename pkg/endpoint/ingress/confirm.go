@@ -51,7 +51,7 @@ func (v *view) confirm(plan *publish.Plan) {
 func (v *view) planCloud(plan *publish.Plan, lb *router.Balancer, wildcard string) {
 	if v.reading == nil || v.reading.address != lb.Address() {
 		read := func(ctx context.Context) error { v.read(ctx, lb, wildcard); return nil }
-		plan.Add(publish.Look("read the router's load balancer in the cloud", read).WithID("read-cloud").AfterCommit())
+		plan.Add(publish.Read("read the router's load balancer in the cloud", read).WithID("read-cloud").AfterCommit())
 		return
 	}
 	poll := func(ctx context.Context) error {

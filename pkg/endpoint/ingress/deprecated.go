@@ -1,6 +1,8 @@
 package ingress
 
 import (
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -10,4 +12,11 @@ import (
 // Deprecated: use endpoint.Change.Assess.
 func Widens(from, to publish.Goal) []string {
 	return exposure.Widenings(Endpoints{}.Exposure(from, "", from), Endpoints{}.Exposure(to, from, from))
+}
+
+// Parting is Released.
+//
+// Deprecated: use Released.
+func Parting(old, updated *v1alpha1.PublishingStrategy, facts cluster.Facts) (map[publish.Key]publish.Goal, error) {
+	return Released(old, updated, facts)
 }

@@ -58,7 +58,7 @@ func (v *view) planInterim(plan *publish.Plan, lb *router.Balancer) bool {
 		return false
 	}
 	says := "change the allow-list in parts, since the old and the new ranges do not fit together"
-	plan.Add(publish.Look(says, func(ctx context.Context) error {
+	plan.Add(publish.Read(says, func(ctx context.Context) error {
 		if v.confirmed.Interim, v.confirmed.InterimFor = nil, ""; !slices.Equal(next, wanted) {
 			v.confirmed.Interim, v.confirmed.InterimFor = next, digest(wanted)
 		}

@@ -29,7 +29,7 @@ type reading struct {
 }
 
 func (v *view) read(ctx context.Context, lb *router.Balancer, wildcard string) {
-	limited, cancel := context.WithTimeout(ctx, router.Patience)
+	limited, cancel := context.WithTimeout(ctx, router.WaitTimeout)
 	defer cancel()
 	r := reading{address: lb.Address(), at: time.Now()}
 	if err := v.readInto(limited, &r, lb, wildcard); err != nil {

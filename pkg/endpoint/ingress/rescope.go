@@ -89,7 +89,7 @@ func (v *rescopeView) planGone(plan *publish.Plan) {
 	switch {
 	case !v.searched:
 		says := "look for the router's public load balancer in the cloud"
-		read := publish.Look(says, v.search).WithID("find-public").AfterCommit()
+		read := publish.Read(says, v.search).WithID("find-public").AfterCommit()
 		plan.Steps = slices.Insert(plan.Steps, 0, read)
 	case balancer.Forbidden(v.searchErr):
 		plan.Report.Unconfirmed = append(plan.Report.Unconfirmed,
@@ -113,7 +113,7 @@ type publicBalancer struct {
 
 // search forgets the balancers that the cloud no longer has.
 func (v *rescopeView) search(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, router.Patience)
+	limited, cancel := context.WithTimeout(ctx, router.WaitTimeout)
 	defer cancel()
 	provider, err := v.connect(limited)
 	traits := cloud.TraitsOf(v.facts.Platform)

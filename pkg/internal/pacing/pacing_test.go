@@ -12,7 +12,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/internal/pacing"
 )
 
-const patience = 5 * time.Second
+const timeout = 5 * time.Second
 
 // cloud throttles some of its APIs, and counts the attempts at each.
 type cloud struct {
@@ -41,7 +41,7 @@ func (c *cloud) call(ctx context.Context, api string) (answered bool) {
 // turn makes calls side by side as soon as the gate opens, and returns the attempts at each API.
 func (c *cloud) turn(ctx context.Context, gate *pacing.Gate, apis ...string) map[string]int {
 	time.Sleep(gate.OpensIn())
-	ctx, cancel := context.WithTimeout(pacing.With(ctx, gate.NewTurn(patience)), 3*patience)
+	ctx, cancel := context.WithTimeout(pacing.With(ctx, gate.NewTurn(timeout)), 3*timeout)
 	defer cancel()
 	c.attempts = map[string]int{}
 	var calls sync.WaitGroup

@@ -32,9 +32,9 @@ type Tally struct {
 	TurnedAway bool
 }
 
-// NewTurn returns a turn that waits at the gate for no longer than patience.
-func (g *Gate) NewTurn(patience time.Duration) *Turn {
-	t := &Turn{gate: g, giveUpAt: time.Now().Add(patience), longestPause: shortPause, changed: make(chan struct{})}
+// NewTurn returns a turn that waits at the gate for no longer than timeout.
+func (g *Gate) NewTurn(timeout time.Duration) *Turn {
+	t := &Turn{gate: g, giveUpAt: time.Now().Add(timeout), longestPause: shortPause, changed: make(chan struct{})}
 	if g.guarded() {
 		t.longestPause = longPause
 	}

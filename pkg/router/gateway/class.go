@@ -53,8 +53,8 @@ func (cs classes) only() string {
 	return cs.all[0].Name
 }
 
-// holds reports whether the class is Istio's, which can keep a Service from having a balancer.
-func (cs classes) holds(name string) bool {
+// isIstio reports whether the class is Istio's, which can keep a Service from having a balancer.
+func (cs classes) isIstio(name string) bool {
 	class := cs.find(name)
 	return class != nil && slices.Contains(istioControllers, class.Spec.ControllerName)
 }
@@ -91,17 +91,17 @@ func (v *view) classProblem(passes, drops string) error {
 	declares := slices.ContainsFunc(class.Status.SupportedFeatures, func(feature gatewayv1.SupportedFeature) bool {
 		return slices.Contains(infrastructureFeatures, feature.Name)
 	})
-	switch holds := v.classes.holds(name); {
+	switch istio := v.classes.isIstio(name); {
 	case accepted != nil && accepted.Status == metav1.ConditionFalse:
-		return publish.Refusef("the controller of the GatewayClass %s has not accepted it (%s: %s): mend it, or choose another",
+		return publish.Refusef("the controller of the GatewayClass %s has not accepted it (%s: %s): fix it, or choose another",
 			name, accepted.Reason, accepted.Message)
-	case holds && len(validation.IsDNS1035Label(v.name+"-"+name)) > 0:
+	case istio && len(validation.IsDNS1035Label(v.name+"-"+name)) > 0:
 		return publish.Refusef("the ingress %s cannot name Istio's Service, %s-%s: "+
 			"that must start with a letter, and have no dot and at most %d characters",
 			v.name, v.name, name, validation.DNS1035LabelMaxLength)
 	case v.restricted() && name == drops:
 		return v.errDropped(name)
-	case v.restricted() && !holds && !declares && name != passes:
+	case v.restricted() && !istio && !declares && name != passes:
 		return publish.Refusef("the ingress %s cannot be internal or have an allow-list under the GatewayClass %s, "+
 			"which might give it a load balancer that is open to all: choose a class of Istio's, "+
 			"or one that lists %s in status.supportedFeatures", v.name, name, infrastructureFeatures[0])

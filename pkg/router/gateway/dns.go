@@ -35,7 +35,7 @@ func (v *view) operatorKeepsDNS() bool {
 		_, labelled := service.Labels[istioLabel]
 		return labelled
 	}
-	return v.classes.find(v.goal.Class) == nil || v.classes.holds(v.goal.Class)
+	return v.classes.find(v.goal.Class) == nil || v.classes.isIstio(v.goal.Class)
 }
 
 // readRecords never fails, so that it cannot keep a Gateway open. A failure shows in the waits.

@@ -127,12 +127,12 @@ func (v *view) planGateway(plan *publish.Plan) error {
 		plan.Add(awaitClass)
 		return nil //nolint:nilerr // The wait reports the problem.
 	}
-	holds := v.classes.holds(v.goal.Class)
-	if v.restricted() && !holds && v.goal.Class != passes {
+	istio := v.classes.isIstio(v.goal.Class)
+	if v.restricted() && !istio && v.goal.Class != passes {
 		plan.Warnf("the GatewayClass %s is taken at its word that it passes annotations on. If it does not, the Gateway %s "+
 			"has a public load balancer, which serves no route, until the server has seen that and deleted it", v.goal.Class, v.name)
 	}
-	successor := v.build(v.current(), v.goal, holds)
+	successor := v.build(v.current(), v.goal, istio)
 	plan.AddChecked(v.creating(successor))
 	v.planOpen(plan, successor)
 	return nil
@@ -154,7 +154,7 @@ func (v *view) creating(g *gatewayv1.Gateway) publish.Step {
 			return err
 		}
 		return publish.Refusef("the cluster takes spec.infrastructure.annotations off the Gateway %s, so its scope, type and allow-list "+
-			"would not apply: install newer Gateway API CRDs, or mend the webhook that does so", v.name)
+			"would not apply: install newer Gateway API CRDs, or fix the webhook that does so", v.name)
 	}).WithID("create-gateway")
 }
 

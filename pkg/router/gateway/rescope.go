@@ -38,7 +38,7 @@ func (v *view) planRescoped(plan *publish.Plan) error {
 
 func (v *view) planClose(plan *publish.Plan, found router.Goal) error {
 	// Its owner may have told Istio to give it no balancer at all.
-	withoutBalancer := v.live() && isHeld(v.object) && !isSealed(v.object)
+	withoutBalancer := v.live() && isClusterIP(v.object) && !isSealed(v.object)
 	public := v.balancer.MayBePublic() || found.Scope == v1alpha1.External && !withoutBalancer
 	switch {
 	case public && !v.traits.HasScopes():

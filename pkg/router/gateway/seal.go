@@ -15,20 +15,20 @@ import (
 )
 
 // A new Gateway is kept shut in two ways. It is sealed: its listeners admit no route, which every implementation
-// must honour. Under Istio it is held as well: its Service is a ClusterIP, so that no balancer exists yet.
+// must honour. Under Istio its Service also starts as a ClusterIP, so that no balancer exists yet.
 
 // serviceTypeAnnotation is read by Istio from the Gateway's own metadata, whatever becomes of spec.infrastructure.
 const serviceTypeAnnotation = "networking.istio.io/service-type"
 
-func isHeld(g *gatewayv1.Gateway) bool {
+func isClusterIP(g *gatewayv1.Gateway) bool {
 	kind, has := g.Annotations[serviceTypeAnnotation]
 	return has && kind != string(corev1.ServiceTypeLoadBalancer)
 }
 
-// setHeld moves the allow-list in the same edit, so that the Service is never a LoadBalancer without it.
-func setHeld(g *gatewayv1.Gateway, held bool) {
+// setClusterIP moves the allow-list in the same edit, so that the Service is never a LoadBalancer without it.
+func setClusterIP(g *gatewayv1.Gateway, clusterIP bool) {
 	ranges := rangesOf(g)
-	if delete(g.Annotations, serviceTypeAnnotation); held {
+	if delete(g.Annotations, serviceTypeAnnotation); clusterIP {
 		metav1.SetMetaDataAnnotation(&g.ObjectMeta, serviceTypeAnnotation, string(corev1.ServiceTypeClusterIP))
 	}
 	setRanges(g, ranges)
@@ -125,7 +125,7 @@ func (v *view) leaks() bool {
 	internal, listed := v.traits.Scope(annotationsOf(v.object)) == v1alpha1.Internal, len(rangesOf(v.object)) > 0
 	if v.balancer.Service == nil {
 		// Its balancer is somewhere else, where nothing can be checked.
-		return (internal || listed) && isSealed(v.object) && !isHeld(v.object) && len(v.object.Status.Addresses) > 0 &&
+		return (internal || listed) && isSealed(v.object) && !isClusterIP(v.object) && len(v.object.Status.Addresses) > 0 &&
 			v.memory.Passes != string(v.object.Spec.GatewayClassName)
 	}
 	if v.service() == nil || !v.balancer.Exists() {
@@ -145,7 +145,7 @@ func (v *view) judgeClass(plan *publish.Plan) (passes, drops string) {
 	sealed, asksForMark := isSealed(v.object), annotationsOf(v.object)[router.OwnerAnnotation] == router.OwnerValue
 	unmarked := asksForMark && service != nil && v.balancer.Exists() && !router.IsOurs(service)
 	switch {
-	case sealed && v.leaks(), unmarked && (sealed || !v.classes.holds(class)):
+	case sealed && v.leaks(), unmarked && (sealed || !v.classes.isIstio(class)):
 		passes, drops = "", class
 	case v.passesSettings():
 		passes, drops = class, ""
@@ -157,7 +157,7 @@ func (v *view) judgeClass(plan *publish.Plan) (passes, drops string) {
 func (v *view) errDropped(class string) error {
 	return publish.Refusef("the GatewayClass %s does not pass spec.infrastructure.annotations on to a Service in %s, "+
 		"so the scope, type and allow-list of the Gateway %s would not apply: choose another class, "+
-		"or mend it and add the ingress anew", class, router.Namespace, v.name)
+		"or fix it and add the ingress anew", class, router.Namespace, v.name)
 }
 
 // planOpen lets a Gateway have a balancer once its Service shows our settings, and routes once that balancer is there.
@@ -166,9 +166,9 @@ func (v *view) planOpen(plan *publish.Plan, g *gatewayv1.Gateway) {
 	if g != v.object || !v.passesSettings() {
 		plan.Add(v.awaitSettings(g))
 	}
-	if isHeld(g) {
+	if isClusterIP(g) {
 		says := fmt.Sprintf("give the Gateway %s its %s load balancer", v.name, v.goal.Scope)
-		plan.Add(v.later(g, "release-service", says, func(g *gatewayv1.Gateway) { setHeld(g, false) }))
+		plan.Add(v.later(g, "release-service", says, func(g *gatewayv1.Gateway) { setClusterIP(g, false) }))
 	}
 	if len(plan.Steps) > 0 || !v.serving() {
 		plan.Add(v.awaitBalancer())

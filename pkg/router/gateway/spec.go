@@ -23,13 +23,13 @@ const (
 const (
 	// createdAsAnnotation is the scope that a Gateway was made with. An AWS balancer keeps it, whatever is asked later.
 	createdAsAnnotation = v1alpha1.GroupName + "/created-as"
-	// heldRangesAnnotation has the allow-list while the Service is held. Only a LoadBalancer may have the real one.
-	heldRangesAnnotation = v1alpha1.GroupName + "/source-ranges"
-	rangesAnnotation     = corev1.AnnotationLoadBalancerSourceRangesKey
+	// pendingRangesAnnotation has the allow-list while the Service is a ClusterIP. Only a LoadBalancer may have the real one.
+	pendingRangesAnnotation = v1alpha1.GroupName + "/source-ranges"
+	rangesAnnotation        = corev1.AnnotationLoadBalancerSourceRangesKey
 )
 
 // build returns a sealed Gateway for the goal. It keeps what else is set on its predecessor, which may be nil.
-func (v *view) build(predecessor *gatewayv1.Gateway, goal router.Goal, held bool) *gatewayv1.Gateway {
+func (v *view) build(predecessor *gatewayv1.Gateway, goal router.Goal, clusterIP bool) *gatewayv1.Gateway {
 	g := &gatewayv1.Gateway{}
 	if predecessor != nil {
 		g = blueprintOf(predecessor).gateway()
@@ -42,7 +42,7 @@ func (v *view) build(predecessor *gatewayv1.Gateway, goal router.Goal, held bool
 	}
 	v.annotate(g, goal)
 	seal(g)
-	setHeld(g, held)
+	setClusterIP(g, clusterIP)
 	setRanges(g, goal.Ranges)
 	return g
 }
@@ -87,8 +87,8 @@ func (v *view) annotate(g *gatewayv1.Gateway, goal router.Goal) {
 }
 
 func rangesKey(g *gatewayv1.Gateway) string {
-	if isHeld(g) {
-		return heldRangesAnnotation
+	if isClusterIP(g) {
+		return pendingRangesAnnotation
 	}
 	return rangesAnnotation
 }
@@ -97,7 +97,7 @@ func rangesOf(g *gatewayv1.Gateway) []string {
 	annotations := annotationsOf(g)
 	list := annotations[rangesAnnotation]
 	if list == "" {
-		list = annotations[heldRangesAnnotation]
+		list = annotations[pendingRangesAnnotation]
 	}
 	return normalize.CIDRs(strings.Split(list, ","))
 }
@@ -105,7 +105,7 @@ func rangesOf(g *gatewayv1.Gateway) []string {
 func setRanges(g *gatewayv1.Gateway, ranges []string) {
 	annotations := annotationsOf(g)
 	delete(annotations, rangesAnnotation)
-	delete(annotations, heldRangesAnnotation)
+	delete(annotations, pendingRangesAnnotation)
 	if len(ranges) > 0 {
 		annotations[rangesKey(g)] = strings.Join(ranges, ",")
 	}

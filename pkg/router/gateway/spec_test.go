@@ -109,7 +109,7 @@ func TestASuccessorStartsShutAndGetsItsAllowListWithItsBalancer(t *testing.T) {
 	// Kubernetes refuses an allow-list on a ClusterIP.
 	g.Expect(annotationsOf(private)).NotTo(HaveKey(prefix + "load-balancer-source-ranges"))
 
-	setHeld(private, false)
+	setClusterIP(private, false)
 	g.Expect(private.Annotations).NotTo(HaveKey(istioType))
 	g.Expect(annotationsOf(private)).To(HaveKeyWithValue(prefix+"load-balancer-source-ranges", "10.0.0.0/8,192.0.2.0/24"))
 }

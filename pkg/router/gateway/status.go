@@ -32,7 +32,7 @@ func (v *view) othersRanges() []string {
 
 // dropsRanges reports whether the implementation has taken the Gateway up, and left its allow-list off the Service.
 func (v *view) dropsRanges() bool {
-	return v.service() != nil && !isHeld(v.object) && len(rangesOf(v.object)) > 0 && len(v.balancer.Ranges()) == 0 &&
+	return v.service() != nil && !isClusterIP(v.object) && len(rangesOf(v.object)) > 0 && len(v.balancer.Ranges()) == 0 &&
 		condition(v.object, v.object.Status.Conditions, gatewayv1.GatewayConditionProgrammed) != nil
 }
 
@@ -44,7 +44,7 @@ func (v *view) awaitBalancer() publish.Step {
 	}
 	if v.dropsRanges() {
 		return step.Failing(fmt.Errorf("the Service %s/%s lacks the annotation %s, so it lets everyone in: "+
-			"mend what removes that, or make the ingress internal", router.Namespace, v.service().Name, rangesAnnotation))
+			"fix what removes that, or make the ingress internal", router.Namespace, v.service().Name, rangesAnnotation))
 	}
 	return step
 }

@@ -18,7 +18,7 @@ func (v *View) lacksScheme(annotations map[string]string) bool {
 	return router.LacksScheme(cloud.TraitsOf(v.facts.Platform), annotations, v.goal.Scope)
 }
 
-// planScheme mends the annotation of a balancer whose scope stays.
+// planScheme corrects the annotation of a balancer whose scope stays.
 func (v *View) planScheme(plan *publish.Plan, asked settings) {
 	if !v.lacksScheme(asked.annotations) {
 		return

@@ -240,7 +240,7 @@ func (v *View) planUnmanaged(plan *publish.Plan) {
 		plan.Add(v.patch("hand-back", "hand the router "+v.name+" back to OpenShift, as it is", func(ic *controller) {
 			delete(ic.Annotations, router.OwnerAnnotation)
 			controllerutil.RemoveFinalizer(ic, legacyFinalizer)
-		}).AfterCommit().Clerical(true))
+		}).AfterCommit().MetadataOnly(true))
 	}
 }
 

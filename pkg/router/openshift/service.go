@@ -14,16 +14,16 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
 
-// HoldFinalizer keeps a deleted router Service, and so its name, after its balancer is gone.
+// ReserveFinalizer keeps a deleted router Service, and so its name, after its balancer is gone.
 // While it does, the operator can neither make a Service from an IngressController that is
 // not yet right, nor leak a balancer by editing the type of a live one.
-const HoldFinalizer = v1alpha1.GroupName + "/replacing-load-balancer"
+const ReserveFinalizer = v1alpha1.GroupName + "/replacing-load-balancer"
 
 // owningLabel is the operator's mark on a router's Service.
 const owningLabel = "ingresscontroller.operator.openshift.io/owning-ingresscontroller"
 
 func (v *View) reserved() bool {
-	return v.balancer.Service != nil && controllerutil.ContainsFinalizer(v.balancer.Service, HoldFinalizer)
+	return v.balancer.Service != nil && controllerutil.ContainsFinalizer(v.balancer.Service, ReserveFinalizer)
 }
 
 // wrongType reports whether the Service has a balancer of another type than the goal's.
@@ -49,7 +49,7 @@ func (v *View) planBalancer(plan *publish.Plan, goal router.Goal) {
 	}
 	if reshape := func(ic *controller) { v.setShape(ic, goal) }; changes(v.controller, reshape) {
 		id := "set-shape/" + string(goal.Type) // An urgent close sets the scope first, and the type in a second patch.
-		plan.AddChecked(v.patch(id, v.describeShape(goal), reshape).AfterCommit().Clerical(v.hasShape(goal)))
+		plan.AddChecked(v.patch(id, v.describeShape(goal), reshape).AfterCommit().MetadataOnly(v.hasShape(goal)))
 	}
 	v.planRescopeService(plan, goal)
 	v.planUnpinStatus(plan, goal.Scope)
@@ -86,7 +86,7 @@ func (v *View) reserveUnlessDeleted() publish.Step {
 	return publish.Change(v.describeReserve(), func(ctx context.Context) error {
 		err := cluster.Patch(ctx, v.client, v.balancer.Service, func(service *corev1.Service) error {
 			if service.UID == uid && service.DeletionTimestamp == nil {
-				controllerutil.AddFinalizer(service, HoldFinalizer)
+				controllerutil.AddFinalizer(service, ReserveFinalizer)
 			}
 			return nil
 		})
@@ -139,7 +139,7 @@ func (v *View) planReserve(plan *publish.Plan) {
 	}
 	if !v.reserved() {
 		plan.Add(v.patchService("reserve-service", v.describeReserve(), func(service *corev1.Service) {
-			controllerutil.AddFinalizer(service, HoldFinalizer)
+			controllerutil.AddFinalizer(service, ReserveFinalizer)
 		}))
 	}
 	plan.Add(v.deleteService())
@@ -164,7 +164,7 @@ func (v *View) planRelease(plan *publish.Plan, nextSuits bool) {
 func (v *View) release() publish.Step {
 	says := "release the name of the Service " + v.serviceName()
 	return v.patchService("release-service", says, func(service *corev1.Service) {
-		controllerutil.RemoveFinalizer(service, HoldFinalizer)
+		controllerutil.RemoveFinalizer(service, ReserveFinalizer)
 	})
 }
 

@@ -90,7 +90,7 @@ func (v *View) planMemory(plan *publish.Plan, goal router.Goal) {
 func (v *View) planSuccessor(plan *publish.Plan, goal router.Goal) {
 	if v.live() && v.isDefault() && !v.reserved() && !v.balancer.Live() {
 		v.planUnpinStatus(plan, scopeOf(v.controller))
-		plan.Add(v.awaitService()) // There is nothing to hold yet.
+		plan.Add(v.awaitService()) // There is nothing to reserve yet.
 	}
 	if isOurs(v.controller) || v.isDefault() {
 		v.planReserve(plan)

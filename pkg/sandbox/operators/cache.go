@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// cache is a crew's client when caches lag. As with informers, each kind is stale in its own
+// cache is a manager's client when caches lag. As with informers, each kind is stale in its own
 // measure, so a later change of one kind can show before an earlier change of another.
-// The crew's own writes show at once.
+// The manager's own writes show at once.
 type cache struct {
 	client.Client
 	// kinds are those whose changes it hears of. Others are read from the cluster.

@@ -78,7 +78,7 @@ func (p *pass) publishRecords(ctx context.Context, dns configv1.DNSSpec) error {
 }
 
 // publishRecord writes to every zone whatever the router's scope. It trusts its own
-// status, so it does not mend a record that someone else has changed. It writes status only
+// status, so it does not fix a record that someone else has changed. It writes status only
 // when a zone's condition changes, so observedGeneration falls behind at the second new target.
 func (p *pass) publishRecord(ctx context.Context, record *ingressv1.DNSRecord, zones []configv1.DNSZone) error {
 	status := ingressv1.DNSRecordStatus{ObservedGeneration: record.Generation}

@@ -37,9 +37,9 @@ type Operators struct {
 	// down holds StandIns.
 	down atomic.Uint64
 
-	mu     sync.Mutex
-	crews  []*crew
-	stalls map[string]time.Time
+	mu       sync.Mutex
+	managers []*manager
+	stalls   map[string]time.Time
 	// What the real controllers also keep only in memory.
 	services           map[types.UID]*serviceSync
 	machines           map[types.UID]*attempt
@@ -61,7 +61,7 @@ func New(c client.Client, cloud sim.Cloud, options Options) *Operators {
 		helmAnnotations:    map[types.UID]map[string]string{},
 		gatewayAnnotations: map[client.ObjectKey]map[string]string{},
 	}
-	o.crews = o.newCrews()
+	o.managers = o.newManagers()
 	return o
 }
 
@@ -72,7 +72,7 @@ func (o *Operators) Rolls() int { return int(o.rolls.Load()) }
 func (o *Operators) NextTimer() (next time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, c := range o.crews {
+	for _, c := range o.managers {
 		next = earlier(next, c.nextTimer())
 	}
 	return next
@@ -90,7 +90,7 @@ func (o *Operators) React(ctx context.Context, kinds []string) (changed bool, er
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	p := &pass{Operators: o, now: time.Now()}
-	for _, c := range o.crews {
+	for _, c := range o.managers {
 		due, err := c.isDue(ctx, kinds, p.now)
 		if err != nil {
 			return false, err
@@ -142,7 +142,7 @@ func (o *Operators) hasMasters() bool {
 // pass is one tick.
 type pass struct {
 	*Operators
-	// client is the crew's, whose reads may lag. Those of Operators.client never do.
+	// client is the manager's, whose reads may lag. Those of Operators.client never do.
 	client  client.Client
 	now     time.Time
 	release *version.Version

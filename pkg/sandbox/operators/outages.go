@@ -15,8 +15,8 @@ func (o *Operators) SetDown(down StandIns) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.down.Store(uint64(down))
-	o.crews = o.newCrews()
-	for _, c := range o.crews {
+	o.managers = o.newManagers()
+	for _, c := range o.managers {
 		c.timer = time.Now()
 	}
 }
@@ -31,7 +31,7 @@ func (o *Operators) runs(standIn StandIns) bool {
 func (o *Operators) StallWatch(kind string, duration time.Duration) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !slices.ContainsFunc(o.crews, func(c *crew) bool { return c.cache != nil && c.cache.holds(kind) }) {
+	if !slices.ContainsFunc(o.managers, func(c *manager) bool { return c.cache != nil && c.cache.holds(kind) }) {
 		return fmt.Errorf("no stand-in has a cache of the kind %q: check the name, and set CacheLag", kind)
 	}
 	o.stalls[kind] = time.Now().Add(duration)

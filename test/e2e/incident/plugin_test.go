@@ -159,8 +159,8 @@ var _ = Describe("the plugin", func() {
 			}
 			next.ServeHTTP(w, r)
 		})
-		patience := map[bool]string{true: "1m", false: "1s"}[comesBack]
-		result := plugin(sre, code, append(through, "private", "--yes", "--timeout", patience)...)
+		timeout := map[bool]string{true: "1m", false: "1s"}[comesBack]
+		result := plugin(sre, code, append(through, "private", "--yes", "--timeout", timeout)...)
 		Expect(isOpen(sandbox.API)).To(BeFalse())
 		Expect(storedStrategy(ctx).Generation).To(BeEquivalentTo(2))
 		if !comesBack {

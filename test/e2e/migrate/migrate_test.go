@@ -248,7 +248,7 @@ var _ = Describe("A cluster that runs the old operator", Ordered, func() {
 		plugin(cli.ExitUnconfirmed, "public", "--api", "--yes")
 	})
 
-	It("is migrated with all that the old operator leaves behind, and nothing is mended by surprise", func(ctx context.Context) {
+	It("is migrated with all that the old operator leaves behind, and nothing is corrected by surprise", func(ctx context.Context) {
 		aws, _ := cluster.Cloud.(*awssim.Cluster)
 		Expect(aws.Console().RecreateExternal(false)).To(Succeed())
 		Expect(migrate("--dry-run").writesNothing(ctx)).To(And(ContainSubstring(theStrategy+", paused"), ContainSubstring("repair would add a listener")))

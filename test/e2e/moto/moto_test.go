@@ -95,6 +95,6 @@ func startServer(t *testing.T, host *memcluster.Cluster, facts cluster.Facts) *i
 	}, nil))
 	repairer := publish.NewRepairer(served.Engine, inprocess.Resync)
 	go repairer.Run(t.Context())
-	go endpoint.Watch(t.Context(), host, true, repairer.Poke)
+	go endpoint.Watch(t.Context(), host, true, repairer.Enqueue)
 	return &inprocess.Replica{Registry: served}
 }

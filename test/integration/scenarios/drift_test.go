@@ -17,10 +17,10 @@ import (
 )
 
 type drift struct {
-	api      v1alpha1.Listening
-	endpoint string
-	cause    func(*Cluster) error
-	mended   func(*Cluster) bool
+	api       v1alpha1.Listening
+	endpoint  string
+	cause     func(*Cluster) error
+	corrected func(*Cluster) bool
 	// takes is how long the cloud needs after the repair.
 	takes time.Duration
 }
@@ -33,29 +33,29 @@ func adminIsRight(c *Cluster) bool {
 
 var drifts = map[string]drift{
 	"the public balancer is deleted": {
-		api: public, endpoint: "api", mended: apiIsOpen, takes: 6 * time.Minute,
+		api: public, endpoint: "api", corrected: apiIsOpen, takes: 6 * time.Minute,
 		cause: func(c *Cluster) error { return account(c).Console().DeleteBalancer(publicBalancer) },
 	},
 	"the public balancer is recreated": {
-		api: private, endpoint: "api", mended: func(c *Cluster) bool { return !c.IsExposed(sim.APIBackend) },
+		api: private, endpoint: "api", corrected: func(c *Cluster) bool { return !c.IsExposed(sim.APIBackend) },
 		cause: func(c *Cluster) error { return account(c).Console().RecreateExternal(true) },
 	},
 	"the API's record is changed": {
-		api: public, endpoint: "api", mended: apiIsOpen,
+		api: public, endpoint: "api", corrected: apiIsOpen,
 		cause: func(c *Cluster) error {
 			return account(c).Console().PointRecord(awssim.PublicZone, "api."+Domain, internalBalancer)
 		},
 	},
 	"the admin record is deleted": {
-		api: private, endpoint: "admin/rh-api", mended: adminIsRight,
+		api: private, endpoint: "admin/rh-api", corrected: adminIsRight,
 		cause: func(c *Cluster) error { return account(c).Console().DeleteRecord(awssim.PublicZone, "rh-api."+Domain) },
 	},
 	"the admin balancer is deleted in the console": {
-		api: private, endpoint: "admin/rh-api", mended: adminIsRight, takes: 2 * time.Second,
+		api: private, endpoint: "admin/rh-api", corrected: adminIsRight, takes: 2 * time.Second,
 		cause: func(c *Cluster) error { return account(c).Console().DeleteBalancer("openshift-kube-apiserver/rh-api") },
 	},
 	"the admin Service loses its allow-list and its labels": {
-		api: private, endpoint: "admin/rh-api", mended: adminIsRight,
+		api: private, endpoint: "admin/rh-api", corrected: adminIsRight,
 		cause: func(c *Cluster) error {
 			return cluster.Patch(c.T.Context(), c.World.Cluster, adminService(c, "rh-api"), func(service *corev1.Service) error {
 				service.Labels, service.Spec.LoadBalancerSourceRanges = nil, nil
@@ -64,11 +64,11 @@ var drifts = map[string]drift{
 		},
 	},
 	"the admin Service is deleted": {
-		api: private, endpoint: "admin/rh-api", mended: adminIsRight,
+		api: private, endpoint: "admin/rh-api", corrected: adminIsRight,
 		cause: func(c *Cluster) error { return c.World.Cluster.Delete(c.T.Context(), adminService(c, "rh-api")) },
 	},
 	"the router is made public": {
-		api: private, endpoint: "ingress/default", mended: func(c *Cluster) bool { return !c.IsExposed("openshift-ingress/router-default") },
+		api: private, endpoint: "ingress/default", corrected: func(c *Cluster) bool { return !c.IsExposed("openshift-ingress/router-default") },
 		cause: func(c *Cluster) error {
 			router, err := cluster.Find[operatorv1.IngressController](c.T.Context(), c.World.Cluster, openshift.OperatorNamespace, "default")
 			if err != nil {
@@ -90,7 +90,7 @@ func TestDriftIsMendedWithinOneResync(t *testing.T) {
 				counted := CounterTotal(c.T, "cloud_ingress_drift_total", d.endpoint)
 				g.Expect(d.cause(c)).To(Succeed())
 				Sleep(Resync + d.takes)
-				g.Expect(d.mended(c)).To(BeTrue())
+				g.Expect(d.corrected(c)).To(BeTrue())
 				g.Expect(c.Events()).To(ContainElements(HavePrefix("Drifted: "+d.endpoint), HavePrefix("Repaired")))
 				g.Expect(CounterTotal(c.T, "cloud_ingress_drift_total", d.endpoint)).To(Equal(counted + 1))
 				c.WaitReady(Scheme("rh-api"))
@@ -112,7 +112,7 @@ func TestPausedDriftIsReportedAndLeft(t *testing.T) {
 				c.Cloud.Calls().Reset()
 				g.Expect(d.cause(c)).To(Succeed())
 				Sleep(5 * Resync)
-				g.Expect(d.mended(c)).To(BeFalse())
+				g.Expect(d.corrected(c)).To(BeFalse())
 				g.Expect(c.Cloud.Calls().Writes()).To(BeEmpty())
 				g.Expect(c.Events()).To(ContainElement(HavePrefix("Drifted: " + d.endpoint)))
 				g.Expect([]string{condition(c, objects[0], v1alpha1.ConditionDegraded).Reason, condition(c, objects[1], v1alpha1.ConditionDegraded).Reason}).
@@ -121,7 +121,7 @@ func TestPausedDriftIsReportedAndLeft(t *testing.T) {
 				for _, object := range objects {
 					c.Publish(Annotated(object, v1alpha1.AnnotationPaused, "false"))
 				}
-				g.Expect(d.mended(c)).To(BeTrue())
+				g.Expect(d.corrected(c)).To(BeTrue())
 			})
 		})
 	}

@@ -31,7 +31,7 @@ func TestTheSweepCatchesABrokenServer(t *testing.T) {
 		{"dirty marks are dropped", "aws/admin-on", onHost(dropDirtyMarks), "CreateService", "crash-after", endsAtSpec},
 		{"the blueprint is dropped", "aws-cluster-api/private", onHost(dropMemory), "DeleteLoadBalancer", "replies-always-lost", endsAtSpec},
 		{"the machine set is not held", "aws-terraform/private", onHost(swallow(`"type":"OnDelete"`)), "PatchMachine", "crash-after", noRoll},
-		{"the machine set is not released", "aws-terraform/private", onHost(swallow(machines.HeldAnnotation+`":null`, `"annotations":null`)), "", "", endsAtSpec},
+		{"the machine set is not released", "aws-terraform/private", onHost(swallow(machines.SuspendedAnnotation+`":null`, `"annotations":null`)), "", "", endsAtSpec},
 		{"the fence is swallowed", "aws/admin-changed", onHost(swallow("/fence")), "UpdateStoredObject", "arrives-late", replyIsStored},
 		{"the Machines are not fenced", "aws-terraform/private", onHost(swallow(`/fence"`)), "PatchMachine", "arrives-late", noRoll},
 		{"the allow-list is left out", "aws/admin-on", onHost(dropAllowList), "", "", neverWider},

@@ -127,7 +127,7 @@ func record(t *testing.T, tr transition) *outcome {
 	g.Expect(opens).To(ConsistOf(strings.Fields(tr.opens)))
 	g.Expect(closes).To(ConsistOf(strings.Fields(tr.closes)))
 	g.Expect(differing(clean.before.things, clean.after.things)).NotTo(ContainElement(Not(MatchRegexp(tr.touches))))
-	for _, leftover := range []string{machines.HeldAnnotation, "OnDelete", v1alpha1.GroupName + "/replacing", "is gone"} {
+	for _, leftover := range []string{machines.SuspendedAnnotation, "OnDelete", v1alpha1.GroupName + "/replacing", "is gone"} {
 		g.Expect(slices.Collect(maps.Values(clean.after.things))).NotTo(ContainElement(ContainSubstring(leftover)))
 	}
 	g.Expect(clean.after.things).NotTo(HaveKey(MatchRegexp("^balancer/.*#")), "a balancer has leaked")

@@ -20,8 +20,8 @@ var (
 // standIn is one pass of one controller.
 type standIn func(*pass, context.Context) error
 
-// crew is stand-ins that take their passes together, and share a cache.
-type crew struct {
+// manager is stand-ins that take their passes together, and share a cache.
+type manager struct {
 	reads    []string
 	standIns []standIn
 	// client is the cache, if caches lag.
@@ -31,10 +31,10 @@ type crew struct {
 	timer time.Time
 }
 
-// newCrews puts each writer before the controller that acts on its writes. That is the unlucky
+// newManagers puts each writer before the controller that acts on its writes. That is the unlucky
 // order: a Service's annotations, say, can still be edited just before its balancer is deleted.
-func (o *Operators) newCrews() []*crew {
-	network := &crew{reads: networkKinds}
+func (o *Operators) newManagers() []*manager {
+	network := &manager{reads: networkKinds}
 	if o.options.openShift() && o.runs(IngressOperator) {
 		network.standIns = append(network.standIns, (*pass).ingressOperator)
 	}
@@ -47,24 +47,24 @@ func (o *Operators) newCrews() []*crew {
 	if o.cloud != nil && o.runs(CloudController) {
 		network.standIns = append(network.standIns, (*pass).cloudController)
 	}
-	crews := []*crew{network}
+	managers := []*manager{network}
 	if o.hasMasters() && o.runs(MachineSetOperator) {
-		crews = append(crews, &crew{reads: machineSetKinds, standIns: []standIn{(*pass).machineSetOperator}})
+		managers = append(managers, &manager{reads: machineSetKinds, standIns: []standIn{(*pass).machineSetOperator}})
 	}
 	if o.hasMasters() && o.runs(MachineController) {
-		crews = append(crews, &crew{reads: []string{MachineKind.Kind}, standIns: []standIn{(*pass).machineController}})
+		managers = append(managers, &manager{reads: []string{MachineKind.Kind}, standIns: []standIn{(*pass).machineController}})
 	}
-	for _, c := range crews {
+	for _, c := range managers {
 		if c.client = o.client; o.options.CacheLag > 0 {
 			c.cache = &cache{Client: o.client, kinds: c.reads, lag: o.options.CacheLag, stalls: o.stalls}
 			c.client = c.cache
 		}
 	}
-	return crews
+	return managers
 }
 
 // isDue reports whether its timer has come, or it sees a change of a kind that it reads.
-func (c *crew) isDue(ctx context.Context, changed []string, now time.Time) (due bool, err error) {
+func (c *manager) isDue(ctx context.Context, changed []string, now time.Time) (due bool, err error) {
 	if c.cache != nil {
 		due, err = c.cache.catchUp(ctx, changed, now)
 	}
@@ -75,7 +75,7 @@ func (c *crew) isDue(ctx context.Context, changed []string, now time.Time) (due 
 }
 
 // nextTimer is zero if it has no work until the cluster changes.
-func (c *crew) nextTimer() time.Time {
+func (c *manager) nextTimer() time.Time {
 	if c.cache == nil {
 		return c.timer
 	}

@@ -26,11 +26,11 @@ func standingClaims(objects []publish.Object) claims {
 	lockdown := slices.IndexFunc(objects, func(o publish.Object) bool { return o.Lockdown != nil })
 	for _, object := range objects {
 		for _, made := range object.Claims {
-			switch holder, held := publish.Holder(objects, made.Key); {
+			switch owner, claimed := publish.Claimant(objects, made.Key); {
 			case made.Overridden:
 				standing[made.Key] = claim{owner: objects[lockdown].Owner, scope: v1alpha1.Internal}
-			case held && holder == object.Owner && !made.Yields:
-				standing[made.Key] = claim{owner: holder, scope: made.Scope}
+			case claimed && owner == object.Owner && !made.Yields:
+				standing[made.Key] = claim{owner: owner, scope: made.Scope}
 			}
 		}
 	}
@@ -49,8 +49,8 @@ func (c claims) names(family string) []string {
 	return names
 }
 
-// wishes are what the objects want, and what the planners make of it.
-type wishes struct {
+// desired is what the objects want, and what the planners make of it.
+type desired struct {
 	claims  claims
 	results map[publish.Key]publish.Result
 	// err is why there are no results.
@@ -59,8 +59,8 @@ type wishes struct {
 	opaque string
 }
 
-func (c Cluster) readWishes(ctx context.Context, standing claims) wishes {
-	w := wishes{claims: standing}
+func (c Cluster) readDesired(ctx context.Context, standing claims) desired {
+	w := desired{claims: standing}
 	w.results, w.err = publish.Survey(ctx, c.Client, c.Stored)
 	for _, object := range c.Stored.Objects() {
 		if object.Opaque {
@@ -71,8 +71,8 @@ func (c Cluster) readWishes(ctx context.Context, standing claims) wishes {
 }
 
 // judge says who manages an entrance, and whether it is as wanted.
-func (w wishes) judge(e *entrance) {
-	wish, managed := w.claims[publish.Key(e.Name)]
+func (w desired) judge(e *entrance) {
+	claim, managed := w.claims[publish.Key(e.Name)]
 	if !managed {
 		if family := publish.Key(e.Name).Family(); w.opaque != "" && family != "service" && family != "gateway" {
 			e.AsWanted = metav1.ConditionUnknown
@@ -98,12 +98,12 @@ func (w wishes) judge(e *entrance) {
 			e.AllowListEnforced = report.AllowListEnforced
 		}
 	}
-	verdict, why := w.compare(e, scopeOf(wish.scope), result)
-	e.ManagedBy, e.AsWanted = wish.owner.String(), verdict
+	verdict, why := w.compare(e, scopeOf(claim.scope), result)
+	e.ManagedBy, e.AsWanted = claim.owner.String(), verdict
 	note(e, why)
 }
 
-func (w wishes) compare(e *entrance, wanted v1alpha1.EntranceScope, result publish.Result) (metav1.ConditionStatus, string) {
+func (w desired) compare(e *entrance, wanted v1alpha1.EntranceScope, result publish.Result) (metav1.ConditionStatus, string) {
 	met := result.State == v1alpha1.EndpointReady || result.State == v1alpha1.EndpointLockedDown
 	switch {
 	case e.Scope == v1alpha1.ScopeUnknown:

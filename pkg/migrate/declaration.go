@@ -28,11 +28,11 @@ func (i id) String() string {
 	return resource + "/" + name
 }
 
-// intent is what an object's writers have said: its labels, annotations and spec, as JSON with sorted keys.
-// The pause is left out, since the import sets it. The empty intent stands for no object.
-type intent string
+// declaration is what an object's writers have said: its labels, annotations and spec, as JSON with sorted keys.
+// The pause is left out, since the import sets it. The empty declaration stands for no object.
+type declaration string
 
-type intents map[id]intent
+type declarations map[id]declaration
 
 type intentFields struct {
 	Metadata struct {
@@ -42,7 +42,7 @@ type intentFields struct {
 	Spec any `json:"spec"`
 }
 
-func intentOf(object v1alpha1.Object) (intent, error) {
+func declarationOf(object v1alpha1.Object) (declaration, error) {
 	if object == nil {
 		return "", nil
 	}
@@ -53,20 +53,20 @@ func intentOf(object v1alpha1.Object) (intent, error) {
 	return parseIntent(data)
 }
 
-func parseIntent(data []byte) (intent, error) {
+func parseIntent(data []byte) (declaration, error) {
 	var fields intentFields
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return "", err
 	}
 	delete(fields.Metadata.Annotations, v1alpha1.AnnotationPaused)
 	data, err := json.Marshal(fields)
-	return intent(data), err
+	return declaration(data), err
 }
 
-func intentsOf(objects map[id]v1alpha1.Object) (_ intents, err error) {
-	all := intents{}
+func declarationsOf(objects map[id]v1alpha1.Object) (_ declarations, err error) {
+	all := declarations{}
 	for key, object := range objects {
-		if all[key], err = intentOf(object); err != nil {
+		if all[key], err = declarationOf(object); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +75,7 @@ func intentsOf(objects map[id]v1alpha1.Object) (_ intents, err error) {
 
 // merge joins a write that came just before a switch with any that came after it. Both started from base.
 // Where they touch the same field, the later one wins.
-func merge(base, earlier, later intent) (intent, error) {
+func merge(base, earlier, later declaration) (declaration, error) {
 	switch {
 	case later == base:
 		return earlier, nil
@@ -89,7 +89,7 @@ func merge(base, earlier, later intent) (intent, error) {
 	return earlier.patched(patch)
 }
 
-func (i intent) patched(patch []byte) (intent, error) {
+func (i declaration) patched(patch []byte) (declaration, error) {
 	data, err := jsonpatch.MergePatch([]byte(i), patch)
 	if err != nil {
 		return "", err
@@ -97,8 +97,8 @@ func (i intent) patched(patch []byte) (intent, error) {
 	return parseIntent(data)
 }
 
-// with returns a copy of an object that has another intent, and is paused if the original is.
-func (k *kind) with(object v1alpha1.Object, wanted intent) (v1alpha1.Object, error) {
+// with returns a copy of an object that has another declaration, and is paused if the original is.
+func (k *kind) with(object v1alpha1.Object, wanted declaration) (v1alpha1.Object, error) {
 	source := k.New()
 	if err := json.Unmarshal([]byte(wanted), source); err != nil {
 		return nil, err
@@ -130,14 +130,14 @@ func (k *kind) lagsBehindLastApply(object v1alpha1.Object) bool {
 		return false
 	}
 	patch, err1 := json.Marshal(manifest)
-	now, err2 := intentOf(object)
+	now, err2 := declarationOf(object)
 	wanted, err3 := now.patched(patch)
 	applied, err4 := k.with(object, wanted)
-	return errors.Join(err1, err2, err3, err4) == nil && !sameIntent(applied, object)
+	return errors.Join(err1, err2, err3, err4) == nil && !sameDeclaration(applied, object)
 }
 
-func sameIntent(a, b v1alpha1.Object) bool {
-	first, err1 := intentOf(a)
-	second, err2 := intentOf(b)
+func sameDeclaration(a, b v1alpha1.Object) bool {
+	first, err1 := declarationOf(a)
+	second, err2 := declarationOf(b)
 	return err1 == nil && err2 == nil && first == second
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/router/openshift"
 )
 
-// relieveServer empties the server's storage, so that it has nothing to act on when the old operator starts.
-func (j *Job) relieveServer(ctx context.Context) error {
+// drainServer empties the server's storage, so that it has nothing to act on when the old operator starts.
+func (j *Job) drainServer(ctx context.Context) error {
 	if j.record.Returned != nil {
 		j.letSwitchSpread(ctx)
 	}
@@ -37,9 +37,9 @@ func (j *Job) copyLate(ctx context.Context) error {
 		return err
 	}
 	objects, earlier, err1 := j.downgradedObjects(ctx)
-	old, err2 := j.readOld(ctx, j.kinds, frontDoor)
+	old, err2 := j.readOld(ctx, j.kinds, servedVersion)
 	live, _ := j.decode(old)
-	later, err3 := intentsOf(live)
+	later, err3 := declarationsOf(live)
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return err
 	}
@@ -48,10 +48,10 @@ func (j *Job) copyLate(ctx context.Context) error {
 		switch {
 		case err != nil || wanted == later[key]:
 		case wanted == "":
-			err = j.putOld(ctx, key, nil, old[key], frontDoor)
+			err = j.putOld(ctx, key, nil, old[key], servedVersion)
 		default:
 			if objects[key], err = j.kindOf(key).with(cmp.Or(live[key], objects[key]), wanted); err == nil {
-				err = j.putOld(ctx, key, objects[key], old[key], frontDoor)
+				err = j.putOld(ctx, key, objects[key], old[key], servedVersion)
 			}
 		}
 		if err != nil {
@@ -140,12 +140,12 @@ func (j *Job) releaseOthersObjects(ctx context.Context) error {
 		return err
 	}
 	for _, service := range services.Items {
-		if !slices.Contains(service.Finalizers, openshift.HoldFinalizer) {
+		if !slices.Contains(service.Finalizers, openshift.ReserveFinalizer) {
 			continue
 		}
 		err := j.act("take the server's finalizer off the Service "+service.Namespace+"/"+service.Name, func() error {
 			return client.IgnoreNotFound(cluster.Patch(ctx, j.client, &service, func(s *corev1.Service) error {
-				s.Finalizers = slices.DeleteFunc(s.Finalizers, func(name string) bool { return name == openshift.HoldFinalizer })
+				s.Finalizers = slices.DeleteFunc(s.Finalizers, func(name string) bool { return name == openshift.ReserveFinalizer })
 				return nil
 			}))
 		})
@@ -154,11 +154,11 @@ func (j *Job) releaseOthersObjects(ctx context.Context) error {
 		}
 	}
 	sets, err := j.list(ctx, machines.SetKind, client.InNamespace(machines.Namespace))
-	if err != nil || len(sets) == 0 || sets[0].GetAnnotations()[machines.HeldAnnotation] == "" {
+	if err != nil || len(sets) == 0 || sets[0].GetAnnotations()[machines.SuspendedAnnotation] == "" {
 		return err
 	}
 	return j.act("end the server's hold on the control plane machine set", func() error {
-		did, err := machines.Abandon(ctx, j.client)
+		did, err := machines.Resume(ctx, j.client)
 		if err == nil {
 			j.notice("%s", did)
 		}

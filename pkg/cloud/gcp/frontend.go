@@ -12,11 +12,11 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
-// front is the public side of the API in one of the installer's layouts: a
+// frontend is the public side of the API in one of the installer's layouts: a
 // reserved address, and a forwarding rule from there to a target.
-type front struct {
+type frontend struct {
 	scope
-	*frontMemory
+	*frontendMemory
 	save func()
 	// name is that of both the rule and its target, which is in targetCollection.
 	name, targetCollection, addressName string
@@ -38,11 +38,11 @@ type front struct {
 }
 
 // observe reads the operations before the rule, so that one that ends in between is not missed by both reads.
-func (f *front) observe(ctx context.Context, request cloud.APIRequest) error {
+func (f *frontend) observe(ctx context.Context, request cloud.APIRequest) error {
 	patient := ctx
 	if request.Urgent {
 		var cancel context.CancelFunc
-		patient, cancel = context.WithTimeout(ctx, cloud.UrgentPatience)
+		patient, cancel = context.WithTimeout(ctx, cloud.UrgentTimeout)
 		defer cancel()
 	}
 	f.unread = f.readOperations(patient, request.Dirty)
@@ -56,7 +56,7 @@ func (f *front) observe(ctx context.Context, request cloud.APIRequest) error {
 	return nil
 }
 
-func (f *front) readRule(ctx context.Context) error {
+func (f *frontend) readRule(ctx context.Context) error {
 	rule, err := f.findRule(ctx, f.name)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (f *front) readRule(ctx context.Context) error {
 	return nil
 }
 
-func (f *front) readAddress(ctx context.Context) error {
+func (f *frontend) readAddress(ctx context.Context) error {
 	address, err := find(ctx, f.addresses+"get", f.getAddress, f.addressName)
 	if err == nil {
 		f.address, f.addressRead = address, true
@@ -77,7 +77,7 @@ func (f *front) readAddress(ctx context.Context) error {
 	return err
 }
 
-func (f *front) readTarget(ctx context.Context) error {
+func (f *frontend) readTarget(ctx context.Context) error {
 	found, err := find(ctx, f.targets+"get", f.getTarget, f.name)
 	if found != nil {
 		f.targetLink, f.behindTarget = found.link, found.members
@@ -85,8 +85,8 @@ func (f *front) readTarget(ctx context.Context) error {
 	return err
 }
 
-// readParts reads the target and, if the cluster has this front, its address. A blueprint shows that beforehand.
-func (f *front) readParts(ctx context.Context) error {
+// readParts reads the target and, if the cluster has this frontend, its address. A blueprint shows that beforehand.
+func (f *frontend) readParts(ctx context.Context) error {
 	if f.Blueprint == nil {
 		if err := f.readTarget(ctx); err != nil || f.targetLink == "" {
 			return err
@@ -99,27 +99,27 @@ func (f *front) readParts(ctx context.Context) error {
 	return reads.Wait()
 }
 
-func (f *front) readMembers(ctx context.Context) (members, error) {
+func (f *frontend) readMembers(ctx context.Context) (members, error) {
 	if f.behindTarget != nil {
 		return f.behindTarget(ctx)
 	}
 	return f.getMembers(ctx, f.name)
 }
 
-func (f *front) doing(t task) bool { return f.Running != nil && f.Running.Task == t }
+func (f *frontend) doing(t task) bool { return f.Running != nil && f.Running.Task == t }
 
 // complete is also true of a rule that is being deleted: until that is done, it may let traffic in.
-func (f *front) complete() bool { return f.rule != nil && !f.doing(createRule) }
+func (f *frontend) complete() bool { return f.rule != nil && !f.doing(createRule) }
 
-func (f *front) planClose(plan *publish.Plan) {
+func (f *frontend) planClose(plan *publish.Plan) {
 	f.planWait(plan)
 	if f.rule != nil && !f.doing(deleteRule) || f.doing(createRule) {
 		plan.Add(f.step(deleteRule, func(ctx context.Context, id string) (*compute.Operation, error) { return f.deleteRule(ctx, id, f.name) }))
 	}
 }
 
-// deleteUnread deletes the rule without a look at it. That it is gone already is no error.
-func (f *front) deleteUnread(ctx context.Context) error {
+// deleteUnread deletes the rule without reading it. That it is gone already is no error.
+func (f *frontend) deleteUnread(ctx context.Context) error {
 	_, permission := f.describe(deleteRule)
 	id := string(uuid.NewUUID())
 	_, err := call(ctx, permission, func(ctx context.Context) (*compute.Operation, error) { return f.deleteRule(ctx, id, f.name) })
@@ -130,12 +130,12 @@ func (f *front) deleteUnread(ctx context.Context) error {
 }
 
 // planRelease gives back an address that we reserved for an opening that never served.
-func (f *front) planRelease(plan *publish.Plan, dirty bool) {
+func (f *frontend) planRelease(plan *publish.Plan, dirty bool) {
 	switch {
 	case !f.SpareAddress || f.rule != nil || f.Running != nil:
 	case !f.addressRead:
 		says := "look for the unused address " + f.addressName
-		plan.Add(publish.Look(says, f.readAddress).WithID("read-address", f.addressName))
+		plan.Add(publish.Read(says, f.readAddress).WithID("read-address", f.addressName))
 	case f.address != nil && f.address.Description == ourDescription && len(f.address.Users) == 0:
 		plan.Add(f.step(releaseAddress, func(ctx context.Context, id string) (*compute.Operation, error) {
 			return f.deleteAddress(ctx, id, f.addressName)

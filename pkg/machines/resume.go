@@ -16,16 +16,16 @@ import (
 const (
 	// fenceAnnotation is on a Machine for a moment only.
 	fenceAnnotation = v1alpha1.GroupName + "/fence"
-	// releaseTimeout is how long a write waits for the operator to see the edits, before it leaves that to repair.
-	releaseTimeout = 2 * time.Second
+	// resumeTimeout is how long a write waits for the operator to see the edits, before it leaves that to repair.
+	resumeTimeout = 2 * time.Second
 	// awaitMachinesID identifies that wait.
 	awaitMachinesID = "await-machines"
 )
 
-// PlanRelease adds the steps that give the set its own strategy back. The plan must have the edits already.
-func (p *ControlPlane) PlanRelease(plan *publish.Plan) {
-	record, isHeld := p.set.held()
-	if !isHeld && !plan.Has(holdID) {
+// PlanResume adds the steps that give the set its own strategy back. The plan must have the edits already.
+func (p *ControlPlane) PlanResume(plan *publish.Plan) {
+	record, suspended := p.set.suspension()
+	if !suspended && !plan.Has(suspendID) {
 		plan.Remember(p.forgetUnanswered)
 		return
 	}
@@ -35,11 +35,11 @@ func (p *ControlPlane) PlanRelease(plan *publish.Plan) {
 	}
 	if strategy(p.set.object) == onDelete && !p.editsSeen(record) {
 		const what = "the control plane machine set to report its Machines as up to date"
-		plan.Add(publish.Await(what, releaseTimeout, p.refresh).WithID(awaitMachinesID).AfterCommit())
+		plan.Add(publish.Await(what, resumeTimeout, p.refresh).WithID(awaitMachinesID).AfterCommit())
 	}
 	restore := func(ctx context.Context) error { return p.patchSet(ctx, p.set.object, record.restore) }
 	const says = "give the control plane machine set its own strategy back"
-	plan.Add(publish.Change(says, restore).WithID("release-set").AfterCommit())
+	plan.Add(publish.Change(says, restore).WithID("resume-set").AfterCommit())
 }
 
 func (p *ControlPlane) forgetUnanswered() {
@@ -47,15 +47,15 @@ func (p *ControlPlane) forgetUnanswered() {
 	p.memory.Unanswered = false
 }
 
-// editsSeen reports whether the operator has caught up with every edit made under the hold.
-func (p *ControlPlane) editsSeen(record held) bool {
+// editsSeen reports whether the operator has caught up with every edit made under the suspension.
+func (p *ControlPlane) editsSeen(record suspension) bool {
 	set, seen := p.set.object, p.set.seen()
 	if generation := set.GetGeneration(); seen < generation {
-		// Nothing is edited under a hold that the operator has not seen.
+		// Nothing is edited under a suspension that the operator has not seen.
 		return record.Generation == generation
 	}
 	// Both counts leave out a Machine that is not ready, and both take in a replacement. What was not
-	// known to be up to date before the hold, or has been outdated by someone else, is not ours to wait for.
+	// known to be up to date before the suspension, or has been outdated by someone else, is not ours to wait for.
 	outdated := number(set, "status", "readyReplicas") - number(set, "status", "updatedReplicas")
 	unknownBefore := max(record.Replicas, number(set, "spec", "replicas")) - record.Updated
 	return outdated <= max(unknownBefore, 0) || outdated <= p.outdatedByOthers()
@@ -78,7 +78,7 @@ func (p *ControlPlane) refresh(ctx context.Context) error {
 }
 
 // fence moves each Machine's version on. An edit is tied to a version, and one
-// that arrived after the release would roll a master.
+// that arrived after the set has resumed would roll a master.
 func (p *ControlPlane) fence(ctx context.Context) error {
 	mark := func(object *unstructured.Unstructured) error {
 		return unstructured.SetNestedField(object.Object, object.GetResourceVersion(), "metadata", "annotations",
@@ -99,15 +99,15 @@ func (p *ControlPlane) fence(ctx context.Context) error {
 	return nil
 }
 
-// Abandon ends a hold for a server that will not finish its work, and says what it did, if anything. A set whose
+// Resume ends a suspension for a server that will not finish its work, and says what it did, if anything. A set whose
 // Machines differ from its template stays at OnDelete, since its own strategy would replace the masters.
-func Abandon(ctx context.Context, c client.Client) (string, error) {
+func Resume(ctx context.Context, c client.Client) (string, error) {
 	p, err := Observe(ctx, c, &Memory{})
 	if err != nil {
 		return "", err
 	}
-	record, isHeld := p.set.held()
-	if !isHeld {
+	record, suspended := p.set.suspension()
+	if !suspended {
 		return "", nil
 	}
 	did := "gave the control plane machine set its own strategy back"

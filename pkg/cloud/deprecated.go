@@ -1,0 +1,6 @@
+package cloud
+
+// UrgentPatience is UrgentTimeout.
+//
+// Deprecated: use UrgentTimeout.
+const UrgentPatience = UrgentTimeout

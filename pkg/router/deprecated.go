@@ -1,0 +1,6 @@
+package router
+
+// Patience is WaitTimeout.
+//
+// Deprecated: use WaitTimeout.
+const Patience = WaitTimeout

@@ -1,0 +1,6 @@
+package openshift
+
+// HoldFinalizer is ReserveFinalizer.
+//
+// Deprecated: use ReserveFinalizer.
+const HoldFinalizer = ReserveFinalizer
