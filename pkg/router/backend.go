@@ -5,6 +5,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
@@ -21,8 +22,8 @@ type Backend interface {
 	Refusal(name string, goal Goal, facts cluster.Facts) error
 	// Triggers are what it reads beside the Services and Deployments in Namespace.
 	Triggers(onOpenShift bool) []cluster.Trigger
-	// NewMemory returns a pointer to an empty memory, and the key under which the ledger keeps it.
-	NewMemory() (key string, memory any)
+	// NewMemory returns an empty memory, and the key under which the ledger keeps it.
+	NewMemory() (key string, memory Memory)
 	// List names the routers that a Rescoped goal applies to. It may return some along with an error.
 	List(context.Context, client.Reader, cluster.Facts) ([]Listed, error)
 	// Observe reads one router, which need not exist.
@@ -44,10 +45,14 @@ type Request struct {
 	Goal   Goal
 	Was    *Goal
 	Urgent bool
-	// NewLockdown voids what is remembered of an earlier Rescoped goal, whose router was never reopened.
-	NewLockdown bool
-	// Memory is a pointer from NewMemory.
-	Memory any
+	// Memory is from the Backend's own NewMemory.
+	Memory Memory
+}
+
+// Memory points to a struct that the ledger keeps, as JSON, for one router.
+type Memory interface {
+	// ForgetClosed drops what it would take to reopen a router that a Rescoped goal has closed.
+	ForgetClosed()
 }
 
 // View is one Backend's router as observed, bound to a goal. Its methods do no I/O.
@@ -65,4 +70,13 @@ type Listed struct {
 	Name string
 	// Foreign is true if it is someone else's, so that no goal but Rescoped would change it.
 	Foreign bool
+}
+
+// RefuseOpenShiftsDefault is Unavailable for every controller but OpenShift's own.
+func RefuseOpenShiftsDefault(controller, name string, facts cluster.Facts) error {
+	if !facts.OpenShift || name != normalize.DefaultRouter {
+		return nil
+	}
+	return publish.Refusef("the default ingress of an OpenShift cluster is OpenShift's router: "+
+		"give %s an ingress of its own, with another dnsName", controller)
 }

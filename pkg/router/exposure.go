@@ -1,9 +1,6 @@
 package router
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
@@ -37,30 +34,19 @@ func (t Transition) Plan(plan *publish.Plan) {
 
 // Within is the goal without the settings that would admit more than the router does as it was found.
 func (g Goal) Within(found Goal) Goal {
-	if !SelectorWithin(g.Selector, found.Selector) {
+	if !exposure.SelectorWithin(g.Selector, found.Selector) {
 		g.Selector = found.Selector
 	}
-	inForce := func(ranges []string) []string {
-		if len(ranges) > 0 {
-			return ranges
-		}
-		return found.OthersRanges
-	}
-	if !RangesWithin(inForce(g.Ranges), inForce(found.Ranges)) {
+	if len(exposure.Outside(g.Admits(found), found.Admits(found))) > 0 {
 		g.Ranges = found.Ranges
 	}
 	return g
 }
 
-// RangesWithin reports whether one allow-list admits nobody whom another keeps out. An empty list admits everyone.
-func RangesWithin(inner, outer []string) bool {
-	if len(inner) == 0 {
-		inner = []string{"0.0.0.0/0"} // As a Service reads it.
+// Admits is the ranges that the goal lets in to a router as it was found: its own, or else someone else's.
+func (g Goal) Admits(found Goal) []string {
+	if len(g.Ranges) == 0 {
+		return exposure.FromAllowList(found.OthersRanges)
 	}
-	return len(outer) == 0 || normalize.Covers(outer, inner)
-}
-
-// SelectorWithin reports whether one selector surely admits no Route that another keeps out.
-func SelectorWithin(inner, outer *metav1.LabelSelector) bool {
-	return exposure.SelectorWithin(inner, outer)
+	return exposure.FromAllowList(g.Ranges)
 }

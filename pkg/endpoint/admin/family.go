@@ -3,6 +3,8 @@ package admin
 import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
@@ -18,11 +20,25 @@ func (Endpoints) Name() string { return Family }
 
 // Planner returns the family's planner.
 func (Endpoints) Planner(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
-	return New(c, facts, connect)
+	return publish.NewFamily[Goal, Memory](planner{client: c, facts: facts, connect: connect})
+}
+
+// Triggers are the endpoints' Services. Only OpenShift has any.
+func (Endpoints) Triggers(onOpenShift bool) []cluster.Trigger {
+	if !onOpenShift {
+		return nil
+	}
+	return []cluster.Trigger{{Kind: corev1.SchemeGroupVersion.WithKind("Service"), Namespace: Namespace}}
 }
 
 // Describe gives a goal in a few words.
-func (Endpoints) Describe(goal publish.Goal) string { return Describe(goal) }
+func (Endpoints) Describe(goal publish.Goal) string {
+	parsed, err := publish.ParseGoal[Goal](goal)
+	if err != nil || parsed.Absent {
+		return "removed"
+	}
+	return "open to " + exposure.Brief(exposure.FromAllowList(parsed.Ranges))
+}
 
 // Exposure is that of the goal's ranges today. Their ends are in the scheme's Schedule.
 func (Endpoints) Exposure(goal, _, _ publish.Goal) exposure.Exposure {

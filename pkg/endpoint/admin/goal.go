@@ -147,24 +147,3 @@ func Released(old, updated *v1alpha1.APIScheme) map[publish.Key]publish.Goal {
 	}
 	return nil
 }
-
-// Ranges are the addresses that a goal lets in.
-func Ranges(goal publish.Goal) []string {
-	parsed, err := publish.ParseGoal[Goal](goal)
-	switch {
-	case err != nil || parsed.Absent:
-		return nil
-	case len(parsed.Ranges) == 0:
-		// Only a Service that someone else has edited has no list.
-		return []string{"0.0.0.0/0", "::/0"}
-	}
-	return parsed.Ranges
-}
-
-// Describe gives a goal in a few words.
-func Describe(goal publish.Goal) string {
-	if ranges := Ranges(goal); len(ranges) > 0 {
-		return "open to " + exposure.Brief(ranges)
-	}
-	return "removed"
-}

@@ -43,11 +43,6 @@ type planner struct {
 	connect cloud.Connector
 }
 
-// New returns the planner of admin endpoints.
-func New(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
-	return publish.NewFamily[Goal, Memory](planner{client: c, facts: facts, connect: connect})
-}
-
 type view struct {
 	planner
 	publish.Request[Goal, Memory]

@@ -1,6 +1,10 @@
 package api
 
 import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -11,3 +15,15 @@ import (
 func Widens(from, to publish.Goal) []string {
 	return exposure.Widenings(Endpoints{}.Exposure(from, "", from), Endpoints{}.Exposure(to, from, from))
 }
+
+// New is Endpoints.Planner.
+//
+// Deprecated: use Endpoints.Planner.
+func New(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
+	return Endpoints{}.Planner(c, facts, connect)
+}
+
+// Describe is Endpoints.Describe.
+//
+// Deprecated: use Endpoints.Describe.
+func Describe(goal publish.Goal) string { return Endpoints{}.Describe(goal) }

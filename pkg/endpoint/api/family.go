@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
+	"github.com/cloud-ingress/apiserver/pkg/machines"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
@@ -22,11 +24,31 @@ func (Endpoints) Name() string { return Family }
 
 // Planner returns the family's planner.
 func (Endpoints) Planner(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
-	return New(c, facts, connect)
+	return publish.NewFamily[Goal, Memory](planner{client: c, facts: facts, connect: connect})
+}
+
+// Triggers are the control plane's Machines and their set. Only OpenShift has any.
+func (Endpoints) Triggers(onOpenShift bool) []cluster.Trigger {
+	if !onOpenShift {
+		return nil
+	}
+	return []cluster.Trigger{
+		{Kind: machines.MachineKind, Namespace: machines.Namespace, Labels: machines.Masters, SpecOnly: true},
+		{Kind: machines.SetKind, Namespace: machines.Namespace},
+	}
 }
 
 // Describe gives a goal in a few words.
-func (Endpoints) Describe(goal publish.Goal) string { return Describe(goal) }
+func (Endpoints) Describe(goal publish.Goal) string {
+	switch parsed := parse(goal); {
+	case parsed.isRestricted():
+		return fmt.Sprintf("%s from %s", parsed.Scope, exposure.Brief(parsed.list()))
+	case parsed.Ranges != nil:
+		return fmt.Sprintf("%s, keeping the list %s", parsed.Scope, exposure.Brief(parsed.list()))
+	default:
+		return string(parsed.Scope)
+	}
+}
 
 // Exposure is never less than internal: the cluster's network always reaches the API.
 // A private API's list is dormant, and counts, since it decides who gets in when the API is next opened.

@@ -2,8 +2,6 @@
 package api
 
 import (
-	"fmt"
-
 	"k8s.io/utils/ptr"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
@@ -70,16 +68,4 @@ func Claims(strategy *v1alpha1.PublishingStrategy, facts cluster.Facts) ([]publi
 	}
 	goal := newGoal(scope, ranges)
 	return []publish.Claim{{Key: Family, Goal: publish.NewGoal(goal), Scope: scope, Restricted: goal.isRestricted()}}, nil
-}
-
-// Describe gives a goal in a few words.
-func Describe(goal publish.Goal) string {
-	switch parsed := parse(goal); {
-	case parsed.isRestricted():
-		return fmt.Sprintf("%s from %s", parsed.Scope, exposure.Brief(parsed.list()))
-	case parsed.Ranges != nil:
-		return fmt.Sprintf("%s, keeping the list %s", parsed.Scope, exposure.Brief(parsed.list()))
-	default:
-		return string(parsed.Scope)
-	}
 }

@@ -1,7 +1,10 @@
 package ingress
 
 import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
@@ -20,3 +23,15 @@ func Widens(from, to publish.Goal) []string {
 func Parting(old, updated *v1alpha1.PublishingStrategy, facts cluster.Facts) (map[publish.Key]publish.Goal, error) {
 	return Released(old, updated, facts)
 }
+
+// New is Endpoints.Planner.
+//
+// Deprecated: use Endpoints.Planner.
+func New(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
+	return Endpoints{}.Planner(c, facts, connect)
+}
+
+// Describe is Endpoints.Describe.
+//
+// Deprecated: use Endpoints.Describe.
+func Describe(goal publish.Goal) string { return Endpoints{}.Describe(goal) }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,11 +26,38 @@ func (Endpoints) Name() string { return Family }
 
 // Planner returns the family's planner.
 func (Endpoints) Planner(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
-	return New(c, facts, connect)
+	return publish.NewFamily(planner{client: c, facts: facts, connect: connect})
 }
 
 // Describe gives a goal in a few words.
-func (Endpoints) Describe(goal publish.Goal) string { return Describe(goal) }
+func (Endpoints) Describe(goal publish.Goal) string {
+	parsed, err := publish.ParseGoal[router.Goal](goal)
+	switch {
+	case goal == "":
+		return "not managed"
+	case err != nil:
+		return "unreadable"
+	case parsed.Intent == router.Removed:
+		return "removed"
+	case parsed.Intent == router.HandedBack:
+		return "handed back"
+	}
+	words := []string{string(cmp.Or(parsed.Scope, v1alpha1.External))}
+	add := func(applies bool, word string) {
+		if applies {
+			words = append(words, word)
+		}
+	}
+	add(parsed.Controller != "" && parsed.Controller != v1alpha1.OpenShift, string(parsed.Controller))
+	add(parsed.Class != "", "class "+parsed.Class)
+	add(parsed.Type != "" && !parsed.Keeps.Type, string(parsed.Type))
+	add(parsed.Domain != "", "*."+parsed.Domain)
+	add(parsed.Certificate != "", "certificate "+parsed.Certificate)
+	add(parsed.Selector != nil, "routes "+metav1.FormatLabelSelector(parsed.Selector))
+	add(len(parsed.Ranges) == 1, "from "+strings.Join(parsed.Ranges, ""))
+	add(len(parsed.Ranges) > 1, fmt.Sprintf("from %d ranges", len(parsed.Ranges)))
+	return strings.Join(words, ", ")
+}
 
 // Exposure takes the allow-list and the selector from the router as found, where the goal leaves them to others.
 func (e Endpoints) Exposure(goal, previous, found publish.Goal) exposure.Exposure {
@@ -48,11 +77,8 @@ func (e Endpoints) Exposure(goal, previous, found publish.Goal) exposure.Exposur
 	if wanted.Keeps.Selector && !router.Named(&before).Selector {
 		wanted.Selector = live.Selector
 	}
-	if len(wanted.Ranges) == 0 {
-		wanted.Ranges = live.OthersRanges
-	}
 	return exposure.Exposure{
-		Scope: wanted.Scope, Ranges: exposure.FromAllowList(wanted.Ranges),
+		Scope: wanted.Scope, Ranges: wanted.Admits(live),
 		Routes: &exposure.Routes{Controller: wanted.Controller, Selector: wanted.Selector},
 	}
 }

@@ -16,26 +16,28 @@ type memory struct {
 	cloud   confirmed
 	// public are the balancers that a Rescoped goal has given up, until the cloud shows that they are gone.
 	public   []publicBalancer
-	backends map[string]any
+	backends map[string]router.Memory
 }
 
 // of returns a backend's part.
-func (m *memory) of(backend router.Backend) any {
-	key, _ := backend.NewMemory()
-	return m.parts()[key]
+func (m *memory) of(backend router.Backend) router.Memory {
+	key, empty := backend.NewMemory()
+	if m.backends == nil {
+		m.backends = map[string]router.Memory{}
+	}
+	if m.backends[key] == nil {
+		m.backends[key] = empty
+	}
+	return m.backends[key]
 }
 
 // parts holds a pointer to each part, by its key.
 func (m *memory) parts() map[string]any {
-	if m.backends == nil {
-		m.backends = map[string]any{}
-		for _, backend := range backends {
-			key, empty := backend.NewMemory()
-			m.backends[key] = empty
-		}
-	}
 	parts := map[string]any{"dropped": &m.dropped, "cloud": &m.cloud, "public": &m.public}
-	maps.Copy(parts, m.backends)
+	for _, backend := range backends {
+		key, _ := backend.NewMemory()
+		parts[key] = m.of(backend)
+	}
 	return parts
 }
 

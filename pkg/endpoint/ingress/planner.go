@@ -18,11 +18,6 @@ import (
 // Family is the first part of a router's key.
 const Family = "ingress"
 
-// New returns the planner for routers. It needs the cloud for DNS records, and to confirm what is done.
-func New(c client.Client, facts cluster.Facts, connect cloud.Connector) publish.Family {
-	return publish.NewFamily(planner{client: c, facts: facts, connect: connect})
-}
-
 type planner struct {
 	client  client.Client
 	facts   cluster.Facts
@@ -66,9 +61,13 @@ func (p planner) Observe(ctx context.Context, r request) (publish.View[router.Go
 }
 
 func (p planner) observe(ctx context.Context, backend router.Backend, r request) (router.View, error) {
+	memory := r.Memory.of(backend)
+	if r.NewLockdown {
+		memory.ForgetClosed() // An earlier Lockdown may have left a router that was never reopened.
+	}
 	return backend.Observe(ctx, router.Request{
 		Client: p.client, Facts: p.facts, Connect: p.connect,
-		Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, NewLockdown: r.NewLockdown, Memory: r.Memory.of(backend),
+		Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: memory,
 	})
 }
 
@@ -146,6 +145,9 @@ func (v *view) Plan() (publish.Plan, error) {
 	}
 	if v.unclosable && plan.OnlyWaits() {
 		return publish.Plan{}, router.RefuseInternal(v.Name, v.facts)
+	}
+	if v.Goal.Intent == router.Published && plan.OnlyWaits() {
+		plan.Remember(v.Memory.of(v.backend).ForgetClosed)
 	}
 	if len(plan.Steps) == 0 {
 		plan.Remember(func() { v.Memory.dropped = router.Fields{} }) // From now on those fields are anyone's.

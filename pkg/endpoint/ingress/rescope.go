@@ -18,7 +18,8 @@ type rescopeView struct {
 	planner
 	request
 	routers
-
+	// backends are in the order of their views.
+	backends []router.Backend
 	// searched is true once the cloud has been asked for the balancers in the memory.
 	searched  bool
 	searchErr error
@@ -33,16 +34,19 @@ func (p planner) observeRescoped(
 	if found.views, err = p.observeEach(ctx, from, r); err != nil && !found.Met().Exists() {
 		return nil, err
 	}
-	return &rescopeView{planner: p, request: r, routers: found}, nil
+	return &rescopeView{planner: p, request: r, routers: found, backends: from}, nil
 }
 
 // Plan puts a backend that can act ahead of one that waits.
 func (v *rescopeView) Plan() (publish.Plan, error) {
 	var plan publish.Plan
-	for _, observed := range v.views {
+	for i, observed := range v.views {
 		part, err := observed.Plan()
 		if err != nil {
 			return plan, err
+		}
+		if v.Goal.Scope != v1alpha1.Internal && len(part.Steps) == 0 {
+			plan.Remember(v.Memory.of(v.backends[i]).ForgetClosed)
 		}
 		if plan.Report.Host == "" {
 			plan.Report = part.Report

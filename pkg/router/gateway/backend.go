@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
@@ -26,11 +25,7 @@ func (Backend) Controller() v1alpha1.Controller { return v1alpha1.Gateway }
 
 // Unavailable is nil but for OpenShift's default router.
 func (Backend) Unavailable(name string, facts cluster.Facts) error {
-	if !facts.OpenShift || name != normalize.DefaultRouter {
-		return nil
-	}
-	return publish.Refusef("the default ingress of an OpenShift cluster is OpenShift's router: " +
-		"give the Gateway an ingress of its own, with another dnsName")
+	return router.RefuseOpenShiftsDefault("the Gateway", name, facts)
 }
 
 // Refusal keeps the console's domain with OpenShift's router. The ingress operator would point it at either.
@@ -49,7 +44,7 @@ func (Backend) Ports() int { return 3 }
 func (Backend) Triggers(bool) []cluster.Trigger { return nil }
 
 // NewMemory returns an empty memory.
-func (Backend) NewMemory() (key string, empty any) { return "gateway", &memory{} }
+func (Backend) NewMemory() (string, router.Memory) { return "gateway", &memory{} }
 
 // List names the Gateways that are ours, and those that have gone ahead of their Service.
 func (Backend) List(ctx context.Context, c client.Reader, _ cluster.Facts) (found []router.Listed, err error) {
@@ -70,20 +65,4 @@ func (Backend) List(ctx context.Context, c client.Reader, _ cluster.Facts) (foun
 		}
 	}
 	return found, err
-}
-
-// Observe reads the Gateway that the request names.
-func (Backend) Observe(ctx context.Context, r router.Request) (router.View, error) {
-	v := newView(r)
-	if r.NewLockdown {
-		v.memory.Closed = nil
-	}
-	if err := v.refresh(ctx); err != nil || !v.installed {
-		return v, err
-	}
-	v.certificate = router.ReadCertificate(ctx, r.Client, r.Goal)
-	if _, exists := v.Met(); r.Goal.Intent == router.Published || r.Goal.Intent == router.Rescoped && exists {
-		v.classes = readClasses(ctx, r.Client)
-	}
-	return v, nil
 }

@@ -35,7 +35,7 @@ func TestARestrictedGatewayNeedsAClassThatPassesItsSettingsOn(t *testing.T) {
 		"a missing class":           {goal: internal("typo"), refusal: "does not exist"},
 		"no choice among several":   {goal: internal(classes{all: all}.only()), refusal: "needs a gatewayClassName"},
 	} {
-		v, outcome := &view{name: "apps", goal: tc.goal, classes: classes{all: all}}, Succeed()
+		v, outcome := &view{goal: tc.goal, observation: &observation{name: "apps", classes: classes{all: all}}}, Succeed()
 		if tc.refusal != "" {
 			outcome = MatchError(ContainSubstring(tc.refusal))
 		}

@@ -23,6 +23,9 @@ type memory struct {
 	Closed *closure `json:"closed,omitempty"`
 }
 
+// ForgetClosed implements router.Memory.
+func (m *memory) ForgetClosed() { m.Closed = nil }
+
 // blueprint is the part of a Gateway that its successor inherits.
 type blueprint struct {
 	Labels      map[string]string     `json:"labels,omitempty"`

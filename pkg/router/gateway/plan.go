@@ -16,6 +16,7 @@ import (
 // Plan works out what remains.
 func (v *view) Plan() (publish.Plan, error) {
 	var plan publish.Plan
+	v = v.completed()
 	found, _ := v.Met()
 	if domain := cmp.Or(v.asked.Domain, found.Domain); domain != "" {
 		plan.Report = v.balancer.Report(domain)
@@ -36,8 +37,6 @@ func (v *view) Plan() (publish.Plan, error) {
 }
 
 func (v *view) planPublished(plan *publish.Plan, found router.Goal) error {
-	v.goal = v.asked.Keeping(found)
-	v.goal.Class = cmp.Or(v.asked.Class, found.Class, v.classes.only())
 	v.inheritRanges(plan)
 	if err := v.refusal(); err != nil {
 		return err
@@ -55,9 +54,6 @@ func (v *view) planPublished(plan *publish.Plan, found router.Goal) error {
 	v.planRecords(plan, found.Domain)
 	if v.certificate.Plan(plan); len(plan.Steps) == 0 {
 		v.planProgrammed(plan)
-	}
-	if plan.OnlyWaits() {
-		plan.Remember(func() { v.memory.Closed = nil })
 	}
 	return nil
 }

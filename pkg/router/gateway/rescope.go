@@ -18,22 +18,15 @@ type closure struct {
 func (v *view) planRescoped(plan *publish.Plan) error {
 	found, exists := v.Met()
 	if !exists {
-		if v.asked.Scope != v1alpha1.Internal {
-			plan.Remember(func() { v.memory.Closed = nil })
-		} else if v.balancer.MayBePublic() {
+		if v.asked.Scope == v1alpha1.Internal && v.balancer.MayBePublic() {
 			v.planGone(plan)
 		}
 		return nil
 	}
-	v.goal = found
 	if v.asked.Scope == v1alpha1.Internal {
 		return v.planClose(plan, found)
 	}
-	err := v.planReopen(plan, found)
-	if len(plan.Steps) == 0 {
-		plan.Remember(func() { v.memory.Closed = nil })
-	}
-	return err
+	return v.planReopen(plan, found)
 }
 
 func (v *view) planClose(plan *publish.Plan, found router.Goal) error {

@@ -88,7 +88,7 @@ func TestAnAddedListenerAdmitsNoMoreThanTheFirst(t *testing.T) {
 
 func TestASuccessorStartsShutAndGetsItsAllowListWithItsBalancer(t *testing.T) {
 	const prefix, istioType = "service.beta.kubernetes.io/", "networking.istio.io/service-type"
-	g, v := NewWithT(t), &view{name: "apps", traits: cloud.TraitsOf(configv1.AWSPlatformType)}
+	g, v := NewWithT(t), &view{observation: &observation{name: "apps", traits: cloud.TraitsOf(configv1.AWSPlatformType)}}
 	goal := router.Goal{Intent: router.Published, Domain: "apps.example.com", Scope: v1alpha1.External}
 	public := v.build(nil, goal, false)
 	unseal(public)

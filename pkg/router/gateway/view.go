@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,16 +20,22 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
 
-// view is one Gateway, its load balancer and its records.
+// view is an observation, bound to a goal.
 type view struct {
+	*observation
+	goal router.Goal
+}
+
+// observation is one Gateway, its load balancer and its records. The steps keep it up to date.
+type observation struct {
 	client client.Client
 	facts  cluster.Facts
 	traits cloud.ServiceTraits
 	name   string
 	memory *memory
 	urgent bool
-	// asked is the goal as it was given. Plan completes it, as goal, with what it leaves to the Gateway.
-	asked, goal router.Goal
+	// asked is the goal as it was given.
+	asked router.Goal
 	// was is the stored goal that a write is changing, if any.
 	was *router.Goal
 
@@ -46,14 +53,36 @@ type view struct {
 	recordsErr error
 }
 
-func newView(r router.Request) *view {
+// Observe reads the Gateway that the request names.
+func (Backend) Observe(ctx context.Context, r router.Request) (router.View, error) {
 	kept, traits := r.Memory.(*memory), cloud.TraitsOf(r.Facts.Platform)
-	return &view{
-		client: r.Client, facts: r.Facts, traits: traits, name: r.Name, memory: kept, urgent: r.Urgent,
-		asked: r.Goal, goal: r.Goal, was: r.Was,
+	v := &view{goal: r.Goal, observation: &observation{
+		client: r.Client, facts: r.Facts, traits: traits, name: r.Name, memory: kept, urgent: r.Urgent, asked: r.Goal, was: r.Was,
 		balancer: router.Balancer{Traits: traits},
 		dns:      router.Wildcard{Connect: r.Connect, Facts: r.Facts, Domains: &kept.Domains, Addresses: &kept.Addresses},
+	}}
+	if err := v.refresh(ctx); err != nil || !v.installed {
+		return v, err
 	}
+	v.certificate = router.ReadCertificate(ctx, r.Client, r.Goal)
+	if _, exists := v.Met(); r.Goal.Intent == router.Published || r.Goal.Intent == router.Rescoped && exists {
+		v.classes = readClasses(ctx, r.Client)
+	}
+	return v, nil
+}
+
+// completed binds the observation to the goal, with what that leaves to the Gateway filled in.
+func (v *view) completed() *view {
+	found, _ := v.Met()
+	goal := v.asked
+	switch goal.Intent {
+	case router.Published:
+		goal = goal.Keeping(found)
+		goal.Class = cmp.Or(goal.Class, found.Class, v.classes.only())
+	case router.Rescoped:
+		goal = found
+	}
+	return &view{observation: v.observation, goal: goal}
 }
 
 // listGateways serves for a single one too: a get cannot tell a missing object from a kind that was removed since discovery.
@@ -194,6 +223,7 @@ func (v *view) Met() (router.Goal, bool) {
 
 // Balancer is the Gateway's Service, and the record that the ingress operator keeps for it, if any.
 func (v *view) Balancer() (balancer *router.Balancer, wildcard string) {
+	v = v.completed()
 	if !v.operatorKeepsDNS() || !router.InClusterDNS(v.facts, v.goal.Domain) {
 		return &v.balancer, ""
 	}

@@ -6,7 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
@@ -21,23 +22,28 @@ func (Backend) Controller() v1alpha1.Controller { return v1alpha1.NGINX }
 
 // Unavailable is nil but for OpenShift's default router.
 func (Backend) Unavailable(name string, facts cluster.Facts) error {
-	if !facts.OpenShift || name != normalize.DefaultRouter {
-		return nil
-	}
-	return publish.Refusef("the default ingress of an OpenShift cluster is OpenShift's router: " +
-		"give NGINX an ingress of its own, with another dnsName")
+	return router.RefuseOpenShiftsDefault("NGINX", name, facts)
 }
 
-// Refusal is the same on every cluster.
+// Refusal says what NGINX cannot do of a goal, on any cluster.
 func (Backend) Refusal(name string, goal router.Goal, _ cluster.Facts) error {
-	return Refusal(name, goal)
+	switch {
+	case goal.Selector != nil:
+		return publish.Refusef("the ingress %s has a routeSelector, which NGINX does not support: "+
+			"remove it, and give each Ingress the class %s instead", name, name)
+	case len(validation.IsDNS1035Label(name+helmSuffix)) > 0:
+		return publish.Refusef("the ingress %s cannot name NGINX's Service: "+
+			"the first label of dnsName must start with a letter and have at most %d characters",
+			name, validation.DNS1035LabelMaxLength-len(helmSuffix))
+	}
+	return nil
 }
 
 // Triggers are none: every change shows in a Service or a Deployment.
 func (Backend) Triggers(bool) []cluster.Trigger { return nil }
 
 // NewMemory returns a *Memory.
-func (Backend) NewMemory() (key string, memory any) { return "nginx", &Memory{} }
+func (Backend) NewMemory() (string, router.Memory) { return "nginx", &Memory{} }
 
 // List names the routers that are ours.
 func (Backend) List(ctx context.Context, c client.Reader, _ cluster.Facts) (found []router.Listed, err error) {
@@ -51,15 +57,4 @@ func (Backend) List(ctx context.Context, c client.Reader, _ cluster.Facts) (foun
 		}
 	}
 	return found, err
-}
-
-// Observe reads the router that the request names.
-func (Backend) Observe(ctx context.Context, r router.Request) (router.View, error) {
-	memory := r.Memory.(*Memory)
-	if r.NewLockdown {
-		memory.Closed = nil
-	}
-	return Observe(ctx, r.Client, r.Facts, r.Connect, publish.Request[router.Goal, Memory]{
-		Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: memory,
-	})
 }

@@ -13,3 +13,6 @@ type Memory struct {
 	// Closed is set while a Rescoped goal keeps the router private.
 	Closed *Closed `json:"closed,omitempty"`
 }
+
+// ForgetClosed implements router.Memory.
+func (m *Memory) ForgetClosed() { m.Closed = nil }

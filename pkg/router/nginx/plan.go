@@ -15,7 +15,7 @@ import (
 // Plan works out what remains.
 func (v *View) Plan() (publish.Plan, error) {
 	var plan publish.Plan
-	v.keep()
+	v = v.completed()
 	if domain := cmp.Or(v.goal.Domain, v.domain()); domain != "" {
 		plan.Report = v.balancer.Report(domain)
 	}
@@ -62,9 +62,6 @@ func (v *View) planPublished(plan *publish.Plan) error {
 		v.planBalancer(plan)
 	}
 	v.planLive(plan)
-	if plan.OnlyWaits() {
-		plan.Remember(func() { v.memory.Closed = nil })
-	}
 	return nil
 }
 

@@ -18,7 +18,7 @@ import (
 
 // public is a public router with an allow-list, outside the cluster's zones. Its goal is the same.
 func public(o *operator, platform configv1.PlatformType) *View {
-	v := &View{facts: cluster.Facts{Platform: platform}, name: "shop", memory: &Memory{}, operator: o}
+	v := &View{observation: &observation{facts: cluster.Facts{Platform: platform}, name: "shop", memory: &Memory{}, operator: o}}
 	v.dns.Domains, v.dns.Addresses, v.balancer.Traits = &v.memory.Domains, &v.memory.Addresses, cloud.TraitsOf(platform)
 	v.goal = router.Goal{
 		Intent: router.Published, Domain: "shop.example.com", Scope: v1alpha1.External,

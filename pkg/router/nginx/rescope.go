@@ -27,9 +27,7 @@ type Closed struct {
 // planRescoped changes the scope of a router of ours, and keeps its records in step.
 func (v *View) planRescoped(plan *publish.Plan) error {
 	if _, exists := v.Met(); !exists {
-		if v.goal.Scope != v1alpha1.Internal {
-			plan.Remember(func() { v.memory.Closed = nil })
-		} else if v.balancer.MayBePublic() && router.IsOurs(v.balancer.Service) {
+		if v.goal.Scope == v1alpha1.Internal && v.balancer.MayBePublic() && router.IsOurs(v.balancer.Service) {
 			plan.Add(v.awaitClosed())
 		}
 		return nil
@@ -72,9 +70,6 @@ func (v *View) planReopen(plan *publish.Plan) {
 		v.planFollow(plan)
 	} else if !v.balancer.MayBePublic() {
 		plan.Warnf("the router %s stays private, because %s: to open it, list it as external", v.name, why)
-	}
-	if len(plan.Steps) == 0 {
-		plan.Remember(func() { v.memory.Closed = nil })
 	}
 }
 

@@ -3,6 +3,7 @@
 package nginx
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
@@ -24,26 +24,17 @@ import (
 // domainAnnotation holds the router's domain, for which neither operator has a field.
 const domainAnnotation = v1alpha1.GroupName + "/domain"
 
-// Refusal says what NGINX cannot do of a goal, on any cluster.
-func Refusal(name string, goal router.Goal) error {
-	switch {
-	case goal.Selector != nil:
-		return publish.Refusef("the ingress %s has a routeSelector, which NGINX does not support: "+
-			"remove it, and give each Ingress the class %s instead", name, name)
-	case len(validation.IsDNS1035Label(name+helmSuffix)) > 0:
-		return publish.Refusef("the ingress %s cannot name NGINX's Service: "+
-			"the first label of dnsName must start with a letter and have at most %d characters",
-			name, validation.DNS1035LabelMaxLength-len(helmSuffix))
-	}
-	return nil
+// View is an observation, bound to a goal.
+type View struct {
+	*observation
+	goal router.Goal
 }
 
-// View is one NGINX router: the operator's object, its load balancer and its records.
-type View struct {
+// observation is one NGINX router: the operator's object, its load balancer and its records. The steps keep it up to date.
+type observation struct {
 	client client.Client
 	facts  cluster.Facts
 	name   string
-	goal   router.Goal
 	memory *Memory
 	urgent bool
 	// restorable are the fields that an undo would set back, because the stored spec gives them.
@@ -64,18 +55,15 @@ type View struct {
 }
 
 // Observe reads the router that the request names.
-func Observe(ctx context.Context, c client.Client, facts cluster.Facts, connect cloud.Connector,
-	request publish.Request[router.Goal, Memory],
-) (*View, error) {
-	v := &View{
-		client: c, facts: facts, name: request.Name, goal: request.Goal, memory: request.Memory, urgent: request.Urgent,
-		restorable:  router.Named(request.Was),
-		balancer:    router.Balancer{Traits: cloud.TraitsOf(facts.Platform)},
-		certificate: router.ReadCertificate(ctx, c, request.Goal),
-		dns: router.Wildcard{
-			Connect: connect, Facts: facts, Domains: &request.Memory.Domains, Addresses: &request.Memory.Addresses,
-		},
-	}
+func (Backend) Observe(ctx context.Context, r router.Request) (router.View, error) {
+	memory := r.Memory.(*Memory)
+	v := &View{goal: r.Goal, observation: &observation{
+		client: r.Client, facts: r.Facts, name: r.Name, memory: memory, urgent: r.Urgent,
+		restorable:  router.Named(r.Was),
+		balancer:    router.Balancer{Traits: cloud.TraitsOf(r.Facts.Platform)},
+		certificate: router.ReadCertificate(ctx, r.Client, r.Goal),
+		dns:         router.Wildcard{Connect: r.Connect, Facts: r.Facts, Domains: &memory.Domains, Addresses: &memory.Addresses},
+	}}
 	if err := v.discover(ctx); err != nil || v.operator == nil {
 		return v, err
 	}
@@ -94,16 +82,14 @@ func (v *View) readOperands(ctx context.Context) error {
 	return v.balancer.Read(ctx, v.client, v.serviceName())
 }
 
-// keep fills in the fields that the goal leaves to the router.
-func (v *View) keep() {
+// completed binds the observation to a goal whose kept fields are those of the router.
+func (v *View) completed() *View {
 	found, exists := v.Met()
 	if !exists {
-		return
+		return v
 	}
-	if found.Type == "" {
-		found.Type = v.memory.Type
-	}
-	v.goal = v.goal.Keeping(found)
+	found.Type = cmp.Or(found.Type, v.memory.Type)
+	return &View{observation: v.observation, goal: v.goal.Keeping(found)}
 }
 
 // discover picks the operator that has the router already, or else the first that is installed.

@@ -51,7 +51,7 @@ func (Backend) Triggers(onOpenShift bool) []cluster.Trigger {
 }
 
 // NewMemory returns a *Memory.
-func (Backend) NewMemory() (key string, memory any) { return "openShift", &Memory{} }
+func (Backend) NewMemory() (string, router.Memory) { return "openShift", &Memory{} }
 
 // List names the IngressControllers that are published through a load balancer, whoever owns them.
 func (Backend) List(ctx context.Context, c client.Reader, facts cluster.Facts) (found []router.Listed, err error) {
@@ -74,15 +74,4 @@ func listControllers(ctx context.Context, c client.Reader) ([]controller, error)
 		return nil, fmt.Errorf("list the IngressControllers: %w", err)
 	}
 	return all.Items, nil
-}
-
-// Observe reads the router that the request names.
-func (Backend) Observe(ctx context.Context, r router.Request) (router.View, error) {
-	memory := r.Memory.(*Memory)
-	if r.NewLockdown {
-		memory.Closed = nil
-	}
-	return Observe(ctx, r.Client, r.Facts, publish.Request[router.Goal, Memory]{
-		Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: memory,
-	})
 }

@@ -22,9 +22,6 @@ func (v *View) planPublished(plan *publish.Plan) error {
 	v.planRouter(plan, v.goal)
 	v.planTidy(plan)
 	v.planLive(plan)
-	if plan.OnlyWaits() {
-		plan.Remember(func() { v.memory.Closed = nil })
-	}
 	return nil
 }
 

@@ -24,7 +24,7 @@ const private, public = v1alpha1.Internal, v1alpha1.External
 // settled is a router of ours on AWS whose spec, status and Service agree. Its goal is the same.
 func settled(scope v1alpha1.Listening, release string) *View {
 	facts := cluster.Facts{OpenShift: true, Platform: configv1.AWSPlatformType, Version: version.MustParseGeneric(release)}
-	v := &View{facts: facts, name: "shop", memory: &Memory{}, controller: &controller{}}
+	v := &View{observation: &observation{facts: facts, name: "shop", memory: &Memory{}, controller: &controller{}}}
 	v.goal = router.Goal{Intent: router.Published, Domain: "shop.example.com", Scope: scope, Type: v1alpha1.NLB}
 	v.balancer = router.Balancer{Traits: cloud.TraitsOf(facts.Platform), Service: &corev1.Service{}}
 	ic, service := v.controller, v.balancer.Service
@@ -123,10 +123,10 @@ func TestPlans(t *testing.T) {
 			steps: "restore-spec await-operator delete-service await-balancer",
 		},
 		"reopen a recreated one": {
-			from: public, arrange: func(v *View) { closeByScope(v); v.controller.UID = "second" }, said: "was recreated",
+			from: public, arrange: func(v *View) { closeByScope(v); v.controller.UID = "second" }, said: "was recreated", remembers: true,
 		},
 		"reopen one with new subnets": {
-			from: public, said: "its spec was changed",
+			from: public, said: "its spec was changed", remembers: true,
 			arrange: func(v *View) {
 				closeByScope(v)
 				pins{NetworkSubnets: &operatorv1.AWSSubnets{IDs: []operatorv1.AWSSubnetID{"a"}}}.writeTo(v.editableAWS(v.controller))

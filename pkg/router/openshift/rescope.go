@@ -44,7 +44,7 @@ func hasBalancer(ic *controller) bool {
 // planWithoutRouter waits for the public balancer that a deleted router has left behind.
 func (v *View) planWithoutRouter(plan *publish.Plan) {
 	if v.goal.Scope != v1alpha1.Internal {
-		v.planForget(plan)
+		v.planLeave(plan)
 		return
 	}
 	if v.reserved() {
@@ -55,15 +55,14 @@ func (v *View) planWithoutRouter(plan *publish.Plan) {
 	}
 }
 
-// planForget leaves the router as it is for good.
-func (v *View) planForget(plan *publish.Plan) {
+// planLeave leaves the router as it is for good.
+func (v *View) planLeave(plan *publish.Plan) {
 	if v.reserved() {
 		if v.live() && !v.admitted() {
 			plan.Add(v.awaitOperator())
 		}
 		plan.Add(v.release())
 	}
-	plan.Remember(func() { v.memory.Closed = nil })
 }
 
 func (v *View) planClose(plan *publish.Plan) error {
@@ -130,7 +129,7 @@ func (v *View) planReopen(plan *publish.Plan) {
 		if !v.balancer.MayBePublic() {
 			plan.Warnf("the router %s stays private, because %s: to open it, set its scope to External", v.name, why)
 		}
-		v.planForget(plan)
+		v.planLeave(plan)
 		return
 	}
 	reopening := *closed
@@ -155,9 +154,7 @@ func (v *View) planReopen(plan *publish.Plan) {
 		what := "the external load balancer of the router " + v.name
 		plan.Add(v.balancer.Await(what, v.refresh).WithID("await-balancer"))
 	}
-	if len(plan.Steps) == 0 {
-		v.planForget(plan)
-	} else {
+	if len(plan.Steps) > 0 {
 		plan.Remember(func() { v.memory.Closed = &reopening })
 	}
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
@@ -68,5 +69,5 @@ func hasSelector(pod *corev1.PodSpec, wanted *metav1.LabelSelector) bool {
 	}
 	// One selector has several spellings, so the texts cannot be compared.
 	found, err := metav1.ParseToLabelSelector(text)
-	return err == nil && router.SelectorWithin(found, wanted) && router.SelectorWithin(wanted, found)
+	return err == nil && exposure.SelectorWithin(found, wanted) && exposure.SelectorWithin(wanted, found)
 }

@@ -22,6 +22,9 @@ type Memory struct {
 	Closed *Closed `json:"closed,omitempty"`
 }
 
+// ForgetClosed implements router.Memory.
+func (m *Memory) ForgetClosed() { m.Closed = nil }
+
 // Original is what an IngressController hands on to its successor.
 type Original struct {
 	UID         types.UID                        `json:"uid"`

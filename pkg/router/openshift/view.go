@@ -32,12 +32,17 @@ const (
 	RangesSince = 12
 )
 
-// View is one IngressController and what the operator has made of it.
+// View is an observation, bound to a goal.
 type View struct {
+	*observation
+	goal router.Goal
+}
+
+// observation is one IngressController and what the operator has made of it. The steps keep it up to date.
+type observation struct {
 	client client.Client
 	facts  cluster.Facts
 	name   string
-	goal   router.Goal
 	memory *Memory
 	urgent bool
 	// restorable are the fields that an undo would set back, because the stored spec gives them.
@@ -57,32 +62,32 @@ type View struct {
 }
 
 // Observe reads the router that the request names.
-func Observe(ctx context.Context, c client.Client, facts cluster.Facts,
-	request publish.Request[router.Goal, Memory],
-) (*View, error) {
-	v := &View{
-		client: c, facts: facts, name: request.Name, goal: request.Goal, memory: request.Memory, urgent: request.Urgent,
-		restorable:  router.Named(request.Was),
-		balancer:    router.Balancer{Traits: cloud.TraitsOf(facts.Platform)},
-		certificate: router.ReadCertificate(ctx, c, request.Goal),
-	}
+func (Backend) Observe(ctx context.Context, r router.Request) (router.View, error) {
+	v := &View{goal: r.Goal, observation: &observation{
+		client: r.Client, facts: r.Facts, name: r.Name, memory: r.Memory.(*Memory), urgent: r.Urgent,
+		restorable:  router.Named(r.Was),
+		balancer:    router.Balancer{Traits: cloud.TraitsOf(r.Facts.Platform)},
+		certificate: router.ReadCertificate(ctx, r.Client, r.Goal),
+	}}
 	if err := v.refresh(ctx); err != nil {
 		return nil, err
 	}
 	if err := v.findInfraNodes(ctx); err != nil {
 		return nil, err
 	}
-	return v, v.findConflict(ctx)
+	return v, v.completed().findConflict(ctx)
 }
 
-// keep fills in the fields that the goal leaves to the router, or to the one that it is replacing.
-func (v *View) keep() {
+// completed binds the observation to a goal whose kept fields are those of the router, or of the one that it is replacing.
+func (v *View) completed() *View {
+	goal := v.goal
 	switch {
 	case v.controller != nil && !v.recreated():
-		v.goal = v.goal.Keeping(v.describe(v.controller))
+		goal = goal.Keeping(v.describe(v.controller))
 	case v.memory.Underway != nil:
-		v.goal = v.goal.Keeping(*v.memory.Underway)
+		goal = goal.Keeping(*v.memory.Underway)
 	}
+	return &View{observation: v.observation, goal: goal}
 }
 
 // findConflict looks for a router that has a domain which is new to ours. The operator would admit only one of them.
@@ -107,7 +112,6 @@ func (v *View) refresh(ctx context.Context) error {
 		return fmt.Errorf("read the IngressController %s: %w", v.name, err)
 	}
 	v.controller = controller
-	v.keep()
 	if v.goal.Intent == router.Published || v.memory.Underway != nil {
 		v.pods.Read(ctx, v.client, v.serviceName()) // The two have one name.
 	}
@@ -123,7 +127,7 @@ func (v *View) refresh(ctx context.Context) error {
 // Plan works out what remains.
 func (v *View) Plan() (publish.Plan, error) {
 	var plan publish.Plan
-	v.keep()
+	v = v.completed()
 	if v.controller != nil {
 		plan.Report = v.balancer.Report(v.domainOf(v.controller))
 	}
@@ -157,10 +161,11 @@ func (v *View) Met() (router.Goal, bool) {
 
 // Balancer is the router's Service, and the record that the operator keeps for it in the cluster's zones, if any.
 func (v *View) Balancer() (balancer *router.Balancer, wildcard string) {
-	if !v.live() || !v.hasRecord(v.goal.Domain) {
+	domain := v.completed().goal.Domain
+	if !v.live() || !v.hasRecord(domain) {
 		return &v.balancer, ""
 	}
-	return &v.balancer, "*." + v.goal.Domain
+	return &v.balancer, "*." + domain
 }
 
 func (v *View) describe(ic *controller) router.Goal {

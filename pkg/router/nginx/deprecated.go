@@ -1,0 +1,32 @@
+package nginx
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cloud-ingress/apiserver/pkg/cloud"
+	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+	"github.com/cloud-ingress/apiserver/pkg/router"
+)
+
+// Observe is Backend.Observe.
+//
+// Deprecated: use Backend.Observe.
+func Observe(
+	ctx context.Context, c client.Client, facts cluster.Facts, connect cloud.Connector, r publish.Request[router.Goal, Memory],
+) (*View, error) {
+	observed, err := Backend{}.Observe(ctx, router.Request{
+		Client: c, Facts: facts, Connect: connect, Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: r.Memory,
+	})
+	view, _ := observed.(*View)
+	return view, err
+}
+
+// Refusal is Backend.Refusal.
+//
+// Deprecated: use Backend.Refusal.
+func Refusal(name string, goal router.Goal) error {
+	return Backend{}.Refusal(name, goal, cluster.Facts{})
+}
