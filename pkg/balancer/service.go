@@ -50,28 +50,27 @@ func Ranges(service *corev1.Service) []string {
 
 // Rebuild returns the step, unless one was just taken, that has the cloud controller replace a balancer that is gone.
 // Edits are made to the Service in the same patch.
-func Rebuild(c client.Client, service *corev1.Service, edits ...func(*corev1.Service)) []publish.Step {
-	return resync(c, "rebuild the lost load balancer", rebuildEvery, service, edits...)
+func Rebuild(c client.Client, service *corev1.Service, sync cluster.Sync, edits ...func(*corev1.Service)) []publish.Step {
+	return resync(c, "rebuild the lost load balancer", service, sync.ReadAt.Add(-rebuildEvery), edits...)
 }
 
 // RestoreRules is Rebuild for rules that someone has changed in the cloud.
-func RestoreRules(c client.Client, service *corev1.Service) []publish.Step {
-	return resync(c, "restore the load balancer's allow-list", rebuildEvery, service)
+func RestoreRules(c client.Client, service *corev1.Service, sync cluster.Sync) []publish.Step {
+	return resync(c, "restore the load balancer's allow-list", service, sync.ReadAt.Add(-rebuildEvery))
 }
 
 // Recheck is Rebuild for a change that the cloud controller has left to a person.
 // Where we may not read the rules, only another sync can show that it was made.
 func Recheck(c client.Client, service *corev1.Service, sync cluster.Sync) []publish.Step {
-	if !sync.Manual || time.Since(sync.Time) < recheckEvery {
+	if !sync.Manual || sync.ReadAt.Sub(sync.Time) < recheckEvery {
 		return nil
 	}
-	return resync(c, "check the firewall again", recheckEvery, service)
+	return resync(c, "check the firewall again", service, sync.ReadAt.Add(-recheckEvery))
 }
 
-func resync(c client.Client, purpose string, every time.Duration, service *corev1.Service,
-	edits ...func(*corev1.Service),
-) []publish.Step {
-	if asked, _ := time.Parse(time.RFC3339, service.Annotations[rebuildAnnotation]); time.Since(asked) <= every {
+// resync has no step if the cloud controller has been asked since the given time.
+func resync(c client.Client, purpose string, service *corev1.Service, since time.Time, edits ...func(*corev1.Service)) []publish.Step {
+	if asked, _ := time.Parse(time.RFC3339, service.Annotations[rebuildAnnotation]); !asked.Before(since) {
 		return nil
 	}
 	return []publish.Step{publish.Change("ask the cloud controller to "+purpose, func(ctx context.Context) error {

@@ -14,11 +14,7 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cloud/cloudconfig"
 )
 
-const (
-	noCloudNeeded = "none are needed for the API, which is not managed here. An NGINX router or a Gateway on AWS or GCP needs them"
-	// noCredentials is how the server says that its Secret is missing.
-	noCredentials = "there are no cloud credentials"
-)
+const noCloudNeeded = "none are needed for the API, which is not managed here. An NGINX router or a Gateway on AWS or GCP needs them"
 
 func (d *doctor) checkCredentials(ctx context.Context) finding {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
@@ -47,10 +43,10 @@ func (d *doctor) checkCredentials(ctx context.Context) finding {
 	result := judged(passed, noCloudNeeded)
 	for _, strategy := range d.objects.strategies {
 		for _, status := range strategy.Status.Endpoints {
-			if strings.Contains(status.Message, noCredentials) {
+			if strings.Contains(status.Message, v1alpha1.NoCredentials) {
 				return judged(failed, "%s, and %s needs one for its DNS records", missing, status.Name).fixf(fix)
 			}
-			if strings.Contains(strings.Join(status.Unconfirmed, " "), noCredentials) {
+			if strings.Contains(strings.Join(status.Unconfirmed, " "), v1alpha1.NoCredentials) {
 				result = judged(warned, "%s, so the load balancer of %s cannot be checked", missing, status.Name).fixf(fix)
 			}
 		}

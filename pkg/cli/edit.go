@@ -142,13 +142,13 @@ func (s *session) sendOnLatest(ctx context.Context, e *edit, dryRun ...string) (
 // either finds the first attempt stored or takes its place.
 func (s *session) write(ctx context.Context, e *edit, timeout time.Duration) error {
 	var reply v1alpha1.Object
-	inDoubt := false
+	outcomeUnknown := false
 	err := s.reconnecting(ctx, timeout, func(ctx context.Context) (err error) {
 		reply, err = s.sendOnLatest(ctx, e)
-		inDoubt = inDoubt || isCutOff(err) && !changedNothing(err)
+		outcomeUnknown = outcomeUnknown || isCutOff(err) && !changedNothing(err)
 		return err
 	})
-	if isCutOff(err) && inDoubt {
+	if isCutOff(err) && outcomeUnknown {
 		e.outOfReach = !changedNothing(err)
 		return unconfirmedf("it is not known whether %s was changed: %w", ref(e.object), err)
 	} else if err == nil {

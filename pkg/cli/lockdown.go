@@ -194,13 +194,13 @@ func (c *lockdownCommand) store(ctx context.Context) error {
 
 // persist repeats a write that is safe to repeat for as long as it is cut off. Outcome words its success.
 func (s *session) persist(ctx context.Context, timeout time.Duration, outcome string, write func(context.Context) error) error {
-	inDoubt := false
+	outcomeUnknown := false
 	err := s.reconnecting(ctx, timeout, func(ctx context.Context) error {
 		err := write(ctx)
-		inDoubt = inDoubt || isCutOff(err) && !changedNothing(err)
+		outcomeUnknown = outcomeUnknown || isCutOff(err) && !changedNothing(err)
 		return err
 	})
-	if isCutOff(err) && inDoubt {
+	if isCutOff(err) && outcomeUnknown {
 		return unconfirmedf("it is not known whether %s, and it is safe to run this again: %w", outcome, err)
 	}
 	return err

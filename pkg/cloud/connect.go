@@ -21,6 +21,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -32,7 +33,7 @@ const (
 )
 
 // ErrNoCredentials means that the cloud's Secret does not exist.
-var ErrNoCredentials = errors.New("there are no cloud credentials")
+var ErrNoCredentials = errors.New(v1alpha1.NoCredentials)
 
 // Platform is a cloud that the server can use.
 type Platform struct {

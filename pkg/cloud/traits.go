@@ -120,6 +120,15 @@ func TakesIPv6(facts cluster.Facts, kind v1alpha1.BalancerType) bool {
 // MaxRanges is how many source ranges fit the default quota of a balancer with that many ports, or 0 if any number does.
 func (t ServiceTraits) MaxRanges(ports int) int { return t.RulesPerBalancer / (ports + 1) }
 
+// MaxRangesInTransit is how many the old and the new allow-list may have together, or 0 for any number.
+// Only a Classic balancer gets its new rules before its old ones go.
+func (t ServiceTraits) MaxRangesInTransit(annotations map[string]string, ports int) int {
+	if t.Type(annotations) != v1alpha1.Classic {
+		return 0
+	}
+	return t.MaxRanges(ports)
+}
+
 // FitsAPI reports whether the API's allow-list fits the default quota, which AWS counts for each address family.
 func (t ServiceTraits) FitsAPI(ranges []string) bool {
 	ipv4 := len(slices.DeleteFunc(slices.Clone(ranges), netutils.IsIPv6CIDRString))

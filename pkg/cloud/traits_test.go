@@ -77,3 +77,17 @@ func TestZonesOf(t *testing.T) {
 		NewWithT(t).Expect(ZonesOf(tc.facts)).To(Equal(tc.want), name)
 	}
 }
+
+func TestScopeOfAddress(t *testing.T) {
+	for address, want := range map[string]v1alpha1.Listening{
+		"10.0.0.1": v1alpha1.Internal, "100.64.0.1": v1alpha1.Internal, "::ffff:10.0.0.1": v1alpha1.Internal,
+		"203.0.113.1": v1alpha1.External, "2001:db8::1": v1alpha1.External,
+		"internal-a-1.us-east-1.elb.amazonaws.com": v1alpha1.Internal,
+		"a-1.us-east-1.elb.amazonaws.com":          v1alpha1.External,
+		"internal-a-1.elb.us-east-1.amazonaws.com": "",
+		"internal-a.example.com":                   "",
+		"":                                         "",
+	} {
+		NewWithT(t).Expect(ScopeOfAddress(address)).To(Equal(want), address)
+	}
+}

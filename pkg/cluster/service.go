@@ -42,8 +42,8 @@ type Sync struct {
 	Err error
 	// Manual is true if Err asks a person to make a change that the controller may not make.
 	Manual bool
-	// Time is when it was said.
-	Time time.Time
+	// Time is when it was said, and ReadAt when that was read.
+	Time, ReadAt time.Time
 }
 
 // LastSync reads the cloud controller's Events on a Service.
@@ -51,7 +51,7 @@ func LastSync(ctx context.Context, c client.Reader, service *corev1.Service) (Sy
 	var events corev1.EventList
 	err := c.List(ctx, &events, client.InNamespace(service.Namespace), client.MatchingFields{"involvedObject.uid": string(service.UID)})
 	if err != nil {
-		return Sync{}, fmt.Errorf("read the Events of the Service %s/%s: %w", service.Namespace, service.Name, err)
+		return Sync{ReadAt: time.Now()}, fmt.Errorf("read the Events of the Service %s/%s: %w", service.Namespace, service.Name, err)
 	}
 	// Timestamps have whole seconds, which cannot order two Events of one write.
 	slices.SortFunc(events.Items, func(a, b corev1.Event) int {
@@ -72,10 +72,12 @@ func LastSync(ctx context.Context, c client.Reader, service *corev1.Service) (Sy
 		case "EnsuredLoadBalancer":
 			last = Sync{Version: event.ResourceVersion, Time: at, Err: leftUndone, Manual: leftUndone != nil}
 		case "SyncLoadBalancerFailed":
-			if last = (Sync{Version: event.ResourceVersion, Time: at}); time.Since(at) < failureLifetime {
+			last = Sync{Version: event.ResourceVersion, Time: at}
+			if time.Since(at) < failureLifetime {
 				last.Err = reported
 			}
 		}
 	}
+	last.ReadAt = time.Now()
 	return last, nil
 }

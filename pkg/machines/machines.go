@@ -44,8 +44,8 @@ type Memory struct {
 
 // ControlPlane is the Machines and their set, as observed.
 type ControlPlane struct {
-	// Advice is another way to the goal, which an error offers when the set's operator is in the way.
-	Advice string
+	// Advice gives another way to the goal, or "", which an error offers when the set's operator is in the way.
+	Advice func() string
 
 	client   client.Client
 	memory   *Memory
@@ -59,7 +59,7 @@ type ControlPlane struct {
 
 // Observe reads the Machines and the set. A cluster may have neither.
 func Observe(ctx context.Context, c client.Client, memory *Memory) (*ControlPlane, error) {
-	plane := &ControlPlane{client: c, memory: memory, set: &set{client: c}}
+	plane := &ControlPlane{Advice: func() string { return "" }, client: c, memory: memory, set: &set{client: c}}
 	plane.unanswered.Store(memory.Unanswered)
 	var group errgroup.Group
 	group.Go(func() error { return plane.set.read(ctx) })

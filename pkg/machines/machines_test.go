@@ -28,7 +28,7 @@ func listing() *ControlPlane {
 		put(o, []any{map[string]any{"name": "int"}, map[string]any{"name": "ext"}}, pathOf(o, entry.List)...)
 		return o
 	}
-	p := &ControlPlane{memory: &Memory{}, set: &set{object: object(SetKind)}}
+	p := &ControlPlane{Advice: func() string { return "" }, memory: &Memory{}, set: &set{object: object(SetKind)}}
 	p.machines = append(p.machines, object(MachineKind))
 	put(p.set.object, "Active", "spec", "state")
 	put(p.set.object, "RollingUpdate", "spec", "strategy", "type")

@@ -85,7 +85,7 @@ func (p *ControlPlane) explain(err error) error {
 	if !apierrors.IsInternalError(err) || !strings.Contains(err.Error(), webhookFailure) {
 		return err
 	}
-	return &operatorError{problem: "is down, and its webhook admits no change meanwhile", advice: p.Advice, cause: err}
+	return &operatorError{problem: "is down, and its webhook admits no change meanwhile", advice: p.Advice(), cause: err}
 }
 
 func text(object *unstructured.Unstructured, path ...string) string {

@@ -60,7 +60,7 @@ func (p *ControlPlane) suspend() (steps []publish.Step) {
 	}
 	// The operator watches the set and the Machines apart, so it could see an edited Machine first.
 	wait := publish.Await("the machine set's operator to see the suspension", suspendTimeout, p.set.read).WithID("await-suspension")
-	return append(steps, wait.OrRefuse(&operatorError{problem: "is not keeping up", advice: p.Advice}))
+	return append(steps, wait.OrRefuse(&operatorError{problem: "is not keeping up", advice: p.Advice()}))
 }
 
 func (p *ControlPlane) patchSet(ctx context.Context, object *unstructured.Unstructured,

@@ -120,5 +120,5 @@ func (all *services) scopeAt(address string) v1alpha1.EntranceScope {
 	if scope, asked := all.asked[address]; asked {
 		return scope
 	}
-	return scopeByAddress(address)
+	return scopeOf(cloud.ScopeOfAddress(address))
 }

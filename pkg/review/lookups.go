@@ -33,7 +33,7 @@ func (c Cluster) askCloud(ctx context.Context, opaque []*service) {
 	asked := 0
 	for _, s := range opaque {
 		switch {
-		case len(s.addresses) > 1 || !networkHost.MatchString(s.Address):
+		case len(s.addresses) > 1 || !cloud.HasReadableScope(s.Address):
 			note(&s.entrance, errOpaqueAddress.Error())
 		case asked == maxLookups:
 			s.settle("", errTooMany)

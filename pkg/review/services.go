@@ -93,7 +93,7 @@ func newService(lb *router.Balancer) *service {
 	for _, ingress := range object.Status.LoadBalancer.Ingress {
 		address := cmp.Or(ingress.IP, cloud.NormalizeHost(ingress.Hostname))
 		s.addresses = append(s.addresses, address)
-		widen(&s.entrance, address, scopeByAddress(address))
+		widen(&s.entrance, address, scopeOf(cloud.ScopeOfAddress(address)))
 	}
 	// The annotations are the cloud controller's, and mean nothing to the controller of another class.
 	heeded := lb.Live() && object.Spec.LoadBalancerClass == nil

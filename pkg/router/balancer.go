@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -21,9 +20,6 @@ import (
 
 // cleanupFinalizer is on a Service from before its balancer is made until after it is gone.
 const cleanupFinalizer = "service.kubernetes.io/load-balancer-cleanup"
-
-// sharedAddresses are not private by RFC 1918, but are used inside cloud networks and never routed to.
-var sharedAddresses = netip.MustParsePrefix("100.64.0.0/10")
 
 // Balancer is a router's load balancer, as its Service shows it.
 type Balancer struct {
@@ -83,14 +79,10 @@ func (b *Balancer) Scope() v1alpha1.Listening {
 	if !b.Exists() {
 		return ""
 	}
-	ip, err := netip.ParseAddr(b.Address())
-	switch {
-	case err != nil || !b.Traits.ScopeInPlace:
-		return b.Traits.Scope(b.Service.Annotations)
-	case ip.IsPrivate() || sharedAddresses.Contains(ip):
-		return v1alpha1.Internal
+	if shown := cloud.ScopeOfAddress(b.Address()); b.Traits.ScopeInPlace && shown != "" {
+		return shown
 	}
-	return v1alpha1.External
+	return b.Traits.Scope(b.Service.Annotations)
 }
 
 // MayBePublic reports whether the balancer is public, or is asked to be.

@@ -61,6 +61,8 @@ const (
 	// NothingChanged is, in either case, in the message of a write that failed and left all as it was.
 	// Programs should test for CauseNothingChanged.
 	NothingChanged = "Nothing has changed"
+	// NoCredentials is in the status of an endpoint that needs the cloud, while the Secret for that is missing.
+	NoCredentials = "there are no cloud credentials"
 )
 
 // IsFromServer tells this version's discovery document from that of cloud-ingress-operator's CRDs, which lack the subresource history.

@@ -100,7 +100,7 @@ func (a *apiBalancers) isRestricted() bool {
 
 // groupUnconfirmed is true while a read that misses our new group proves nothing.
 func (a *apiBalancers) groupUnconfirmed() bool {
-	return a.listGroup == nil && a.memory.Restriction != nil && time.Since(a.memory.Restriction.Created) < publish.SettleTime
+	return a.listGroup == nil && a.memory.Restriction != nil && a.readAt.Sub(a.memory.Restriction.Created) < publish.SettleTime
 }
 
 func (a *apiBalancers) Admitted() (cloud.Sources, bool) {
@@ -277,7 +277,7 @@ func (a *apiBalancers) PlanCleanUp(plan *publish.Plan) {
 			a.save()
 		})
 	case a.listGroup == nil:
-	case time.Since(kept.InUseAt) < min(max(kept.InUseAt.Sub(kept.InUseSince), 2*time.Second), time.Minute):
+	case a.readAt.Sub(kept.InUseAt) < min(max(kept.InUseAt.Sub(kept.InUseSince), 2*time.Second), time.Minute):
 		// Only trying tells, and each try is in the history, so the pauses double.
 		what := fmt.Sprintf("AWS to release the security group %s, which lets nobody in any more, so that it can be deleted", a.listGroupName())
 		plan.Add(publish.Pending(what).WithID("await-release").AfterCommit())

@@ -65,18 +65,19 @@ func apiPermissions(ranges []string) []ec2types.IpPermission {
 }
 
 func (a *apiBalancers) readListGroup(ctx context.Context) error {
+	began := time.Now()
 	found, err := a.network.securityGroups(ctx, filter("vpc-id", a.internal.VPC), filter("group-name", a.listGroupName()))
 	if err != nil {
 		return err
 	}
-	a.listGroup, a.besides = nil, nil
+	a.listGroup, a.besides, a.readAt = nil, nil, began
 	if len(found) > 0 {
 		isOwned := func(tag ec2types.Tag) bool {
 			return aws.ToString(tag.Key) == a.clusterTag() && aws.ToString(tag.Value) == "owned"
 		}
 		if slices.ContainsFunc(found[0].Tags, isOwned) {
 			a.listGroup = newListGroup(found[0])
-			if kept := a.memory.Restriction; kept != nil && kept.Edited != nil && time.Since(kept.Edited.At) < publish.SettleTime {
+			if kept := a.memory.Restriction; kept != nil && kept.Edited != nil && began.Sub(kept.Edited.At) < publish.SettleTime {
 				a.listGroup.ranges = slices.Clone(kept.Edited.Ranges)
 			}
 		} else if a.wanted != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/pkg/cloud"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
 const office, home = "192.0.2.0/24", "198.51.100.7/32"
@@ -107,5 +109,17 @@ func TestABlueprintNeverHasTheAllowListsGroup(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred(), name)
 		g.Expect(stored.Blueprint.TargetGroup).To(Equal("masters"), name)
 		g.Expect(stored.Blueprint.SecurityGroups).To(Equal(tc.want), name)
+	}
+}
+
+// The times are long past, so a plan that read the clock would take every miss for proof.
+func TestAReadThatMissesANewGroupProvesNothing(t *testing.T) {
+	created := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	for later, first := range map[time.Duration]string{time.Second: "await-list-group", time.Minute: "check-allow-list"} {
+		a := &apiBalancers{provider: &provider{}, readAt: created.Add(later)}
+		a.wanted, a.memory.Restriction = &cloud.APIAllowList{Ranges: []string{office}}, &restrictionMemory{Created: created}
+		g, plan := NewWithT(t), publish.Plan{}
+		g.Expect(a.PlanAllowList(&plan)).To(Succeed())
+		g.Expect(plan.Steps).To(HaveExactElements(HaveField("ID", first)))
 	}
 }

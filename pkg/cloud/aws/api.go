@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -30,6 +31,8 @@ type apiBalancers struct {
 	// warnings say what was left out, or could not be checked.
 	warnings []string
 	dirty    bool
+	// readAt is when the last read began. Plans go by it, and not by the clock.
+	readAt time.Time
 
 	restriction
 	protection
@@ -48,7 +51,7 @@ func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cl
 		return nil, err
 	}
 	a := &apiBalancers{provider: p, memory: remembered, ledger: request.Memory, protection: protection{lockdown: request.Lockdown}}
-	a.wanted, a.dirty = request.AllowList, request.Dirty
+	a.wanted, a.dirty, a.readAt = request.AllowList, request.Dirty, time.Now()
 	defer a.save()
 	if a.internal, a.public, err = p.findAPIBalancers(ctx, a.memory.Public != nil && !request.Lockdown); err != nil {
 		return nil, err

@@ -51,13 +51,18 @@ func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
 
 func (a *apiBalancers) planDelete(plan *publish.Plan) {
 	// The ledger notes the deletion before it is sent: after a crash, a read that still shows the balancer may be stale.
-	if doubt := a.memory.Deleting; len(plan.Steps) == 0 && (doubt == nil || time.Since(doubt.At) > time.Second) {
-		plan.Remember(func() {
-			a.memory.Deleting = newEvent(a.public)
-			a.save()
-		})
+	if len(plan.Steps) == 0 {
+		plan.Remember(a.noteDeleting)
 	}
 	plan.Add(publish.Change("delete the public load balancer "+a.publicName(), a.deletePublic).WithID("delete-balancer"))
+}
+
+// noteDeleting keeps a note that was just made, which spares a write of the ledger.
+func (a *apiBalancers) noteDeleting() {
+	if noted := a.memory.Deleting; noted == nil || time.Since(noted.At) > time.Second {
+		a.memory.Deleting = newEvent(a.public)
+		a.save()
+	}
 }
 
 func (a *apiBalancers) deletePublic(ctx context.Context) error {

@@ -148,7 +148,7 @@ func (a *apiBalancers) PlanCleanUp(plan *publish.Plan) {
 	case a.filter == nil:
 	case a.wanted != nil:
 		a.filter.planCleanUp(plan, a.wanted.Ranges)
-	case a.Public() == nil && time.Since(a.listMemory.Opening) < publish.SettleTime:
+	case a.Public() == nil && a.readAt.Sub(a.listMemory.Opening) < publish.SettleTime:
 		// Should that rule still arrive, it must not be open to all.
 		plan.Add(publish.Pending("GCP to show whether the public forwarding rule was made").WithID("await-rule").AfterCommit())
 	case a.filter.exists():

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/api/compute/v1"
@@ -26,6 +27,8 @@ type apiBalancers struct {
 	// pool is the Terraform installer's regional frontend, and proxy the later installer's global one.
 	pool, proxy *frontend
 	targetsRead bool
+	// readAt is when the rules were read. Plans go by it, and not by the clock.
+	readAt time.Time
 
 	// listMemory becomes the memory's Restriction once there is something to remember.
 	listMemory *restrictionMemory
@@ -77,7 +80,7 @@ func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cl
 	if err != nil {
 		return nil, err
 	}
-	a.dirty, a.wanted = request.Dirty, request.AllowList
+	a.dirty, a.wanted, a.readAt = request.Dirty, request.AllowList, time.Now()
 	defer a.save()
 	var reads errgroup.Group
 	reads.Go(func() error { return a.readInternal(ctx, p.facts.InfraName+"-api-internal") })

@@ -116,7 +116,7 @@ func (v *view) planConfirmation(plan *publish.Plan) error {
 		if !v.allowList().Known() {
 			plan.Add(balancer.Recheck(v.client, v.service, v.sync)...)
 		} else if v.Settled && v.syncBeforeChange == nil {
-			plan.Add(balancer.RestoreRules(v.client, v.service)...)
+			plan.Add(balancer.RestoreRules(v.client, v.service, v.sync)...)
 		}
 		plan.Add(v.awaitRanges())
 	}

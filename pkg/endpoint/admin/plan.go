@@ -212,7 +212,7 @@ func (v *view) update(ctx context.Context, ranges []string) error {
 
 func (v *view) planBalancer(plan *publish.Plan) {
 	if cluster.Address(v.service) != "" && v.hasLiveService() && !v.created {
-		plan.Add(balancer.Rebuild(v.client, v.service, v.gateForNewAddress)...)
+		plan.Add(balancer.Rebuild(v.client, v.service, v.sync, v.gateForNewAddress)...)
 	}
 	what := "the Service's load balancer"
 	plan.Add(publish.Await(what, addressTimeout, v.refresh).WithID("await-balancer").Failing(v.reportedFailure()))

@@ -90,6 +90,7 @@ func (v *view) readDependents(ctx context.Context) (wait func() error) {
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
 		v.controlPlane, err = machines.Observe(ctx, v.client, &v.Memory.Machines)
+		v.controlPlane.Advice = v.emergencyAdvice
 		return err
 	})
 	if slices.Contains(v.dns.Zones(), cloud.PublicZone) {
@@ -153,7 +154,6 @@ func (v *view) planPrivate(plan *publish.Plan) error {
 		plan.Warnf("%s is not in a public zone that the server manages: point it at %s yourself",
 			v.host, v.balancers.Internal().Address)
 	}
-	v.controlPlane.Advice = v.emergencyAdvice()
 	v.planUnlink(plan)
 	if err := v.balancers.PlanClose(plan); err != nil {
 		return err
@@ -162,9 +162,9 @@ func (v *view) planPrivate(plan *publish.Plan) error {
 	return nil
 }
 
-// emergencyAdvice is the way past a machine set that cannot be suspended, while the API is still open.
+// emergencyAdvice is the way past a machine set that cannot be suspended, while an ordinary close has yet to close the API.
 func (v *view) emergencyAdvice() string {
-	if v.balancers.Public() == nil {
+	if v.Goal.Scope != v1alpha1.Internal || v.Urgent || v.balancers.Public() == nil {
 		return ""
 	}
 	return "close the API without it, as an emergency: kubectl cloudingress private --hold REASON"

@@ -69,7 +69,7 @@ func (v *view) planCloud(plan *publish.Plan, lb *router.Balancer, wildcard strin
 	case r.err != nil:
 		v.planUnread(plan, lb, poll)
 	case r.gone:
-		addAfterCommit(plan, balancer.Rebuild(v.client, lb.Service))
+		addAfterCommit(plan, balancer.Rebuild(v.client, lb.Service, lb.LastSync()))
 		plan.Add(lb.Await("a new load balancer for the router "+v.Name, poll).WithID("await-new-balancer"))
 	default:
 		v.planRead(plan, lb, wildcard, poll)
@@ -114,7 +114,7 @@ func (v *view) planRead(plan *publish.Plan, lb *router.Balancer, wildcard string
 	}
 	follows := r.allowList.Follows(lb.Ranges())
 	if !follows && v.Settled && v.confirmed.Live == stateOf(lb) {
-		if addAfterCommit(plan, balancer.RestoreRules(v.client, lb.Service)); len(plan.Steps) > 0 {
+		if addAfterCommit(plan, balancer.RestoreRules(v.client, lb.Service, lb.LastSync())); len(plan.Steps) > 0 {
 			return
 		}
 	}

@@ -50,9 +50,8 @@ func (v *view) planInterim(plan *publish.Plan, lb *router.Balancer) bool {
 		return false
 	}
 	next := wanted
-	// Only a Classic balancer gets its new rules before its old ones go.
-	if _, kind := lb.Asked(); kind == v1alpha1.Classic && r.err == nil {
-		next = balancer.NextList(r.allowList.Listed(), wanted, lb.Traits.MaxRanges(portsOf(v.backend)))
+	if r.err == nil {
+		next = balancer.NextList(r.allowList.Listed(), wanted, lb.Traits.MaxRangesInTransit(lb.Service.Annotations, portsOf(v.backend)))
 	}
 	if slices.Equal(next, v.ranges()) {
 		return false
