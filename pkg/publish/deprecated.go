@@ -5,6 +5,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+	"github.com/cloud-ingress/apiserver/pkg/internal/pacing"
 )
 
 // Write is a Mutation with callbacks.
@@ -137,3 +138,8 @@ func (t *Txn) vet(ctx context.Context, w Write) error {
 	}
 	return t.Preflight()
 }
+
+// NoteThrottle tells the write that runs under ctx, if there is one, that a call of its was throttled.
+//
+// Deprecated: cloud.Call does so itself.
+func NoteThrottle(ctx context.Context) { pacing.NoteThrottle(ctx) }

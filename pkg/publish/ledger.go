@@ -134,14 +134,6 @@ func (l *ledger) noteLimit(r *run) {
 	}
 }
 
-// unfinished is the target of a dirty endpoint. The ledger must have followed the stored objects.
-func (l *ledger) unfinished(key Key) target {
-	entry := l.Dirty[string(key)]
-	t := l.target(key, entry.Owner, Goal(entry.Unclaimed))
-	t.offSpec, t.generation = entry.WhilePaused.Generation != 0, entry.WhilePaused.Generation
-	return t
-}
-
 func (l *ledger) markOutcomeUnknown(key Key) {
 	l.mark(key, func(d *storagev1.Dirty) { d.Doubted = metav1.Now() })
 }
@@ -183,16 +175,6 @@ func (l *ledger) remember(key Key, memory string) {
 		l.Memory = map[string]string{}
 	}
 	l.Memory[string(key)] = memory
-}
-
-func (l *ledger) target(key Key, owner Owner, goal Goal) target {
-	t := target{key: key, owner: owner, goal: goal, memory: l.Memory[string(key)], dirty: l.isDirty(key)}
-	for dirty := range l.Dirty {
-		if Key(dirty).Family() == key.Family() {
-			t.unsettled = append(t.unsettled, Key(dirty).Name())
-		}
-	}
-	return t
 }
 
 func (l *ledger) keepMemory(runs []*run) {

@@ -55,7 +55,7 @@ func (l *ledger) followLockdown(objects []Object) (exempt []Key) {
 	for key, claim := range claimants {
 		entry, dirty := l.Dirty[string(key)]
 		underWay := Goal(entry.Unclaimed)
-		switch _, noted := l.Overridden[string(key)]; {
+		switch noted := l.isOverridden(key); {
 		case !claim.Overridden:
 		case claim.object.Lockdown != nil && dirty && l.lockdown.Removes(key, underWay):
 			exempt = append(exempt, key)
@@ -87,12 +87,18 @@ func (l *ledger) lockDownUnlisted(claimants map[Key]claimant) {
 			continue
 		}
 		if closed := l.lockdown.LockedDown(key, pending); closed != pending {
-			if _, noted := l.Overridden[name]; !noted {
+			if !l.isOverridden(key) {
 				l.override(key, entry.Owner, pending)
 			}
 			l.setGoal(key, entry.Owner, closed)
 		}
 	}
+}
+
+// isOverridden reports whether the ledger has noted what a Lockdown found.
+func (l *ledger) isOverridden(key Key) bool {
+	_, noted := l.Overridden[string(key)]
+	return noted
 }
 
 func (l *ledger) override(key Key, owner Owner, reopening Goal) {
@@ -104,7 +110,7 @@ func (l *ledger) override(key Key, owner Owner, reopening Goal) {
 
 // noteOverride keeps what an endpoint was when a Lockdown first found it.
 func (l *ledger) noteOverride(r *run) {
-	if _, noted := l.Overridden[string(r.key)]; noted || !r.overridden || l.lockdown == nil {
+	if l.isOverridden(r.key) || !r.overridden || l.lockdown == nil {
 		return
 	}
 	var reopening Goal
@@ -167,17 +173,19 @@ func (t *Txn) Enforce(record storagev1.Record, keys []Key, unconfirmed ...Key) {
 	for _, key := range unconfirmed {
 		t.ledger.markOutcomeUnknown(key)
 	}
-	all := repairTargets(t.ledger, t.snapshot.Objects())
+	targets := t.ledger.targets(t.snapshot.Objects())
 	for _, key := range keys {
-		if s, known := all[key]; known {
-			if !s.dirty || t.ledger.Dirty[string(key)].Unclaimed == "" {
-				t.ledger.setGoal(key, s.owner, s.goal)
-				t.ledger.mark(key, func(d *storagev1.Dirty) { d.Unobserved = s.unenforced })
-			}
-			t.ledger.noteAuthor(key, record.User)
-			s.beforeCommit = true
-			t.urgent = append(t.urgent, s.target)
+		wanted, known := targets[key]
+		if !known {
+			continue
 		}
+		if t.ledger.Dirty[string(key)].Unclaimed == "" {
+			t.ledger.setGoal(key, wanted.owner, wanted.goal)
+			t.ledger.mark(key, func(d *storagev1.Dirty) { d.Unobserved = wanted.unenforced })
+		}
+		t.ledger.noteAuthor(key, record.User)
+		wanted.beforeCommit = true
+		t.urgent = append(t.urgent, wanted)
 	}
 }
 

@@ -21,72 +21,14 @@ const ActionRepair = "repair"
 // errStaleSnapshot means that a write came between an observation and the lock.
 var errStaleSnapshot = errors.New("a write overtook the repair")
 
-// repairTarget is an endpoint that repair looks after.
-type repairTarget struct {
-	target
-	// overdue goals have changed by the clock or by a new Lockdown, which is no drift.
-	overdue bool
-	// recovering endpoints are on their way back from a write that failed or was cut short.
-	recovering bool
-}
-
-// repairTargets lists every endpoint that is claimed or dirty, with the goal that holds for it.
-func repairTargets(l *ledger, objects []Object) map[Key]repairTarget {
-	all := map[Key]repairTarget{}
-	claimants := claimantsOf(objects)
-	for key, claim := range claimants {
-		t := l.target(key, claim.object.Owner, claim.Goal)
-		t.urgent = claim.Overdue || claim.object.Held && (claim.Scope == v1alpha1.Internal || claim.Restricted)
-		t.generation = claim.object.Generation
-		switch {
-		case claim.Overridden:
-			t.urgent, t.overridden, t.unenforced = true, true, claim.unenforced()
-			_, noted := l.Overridden[string(key)]
-			t.newLockdown = !noted && !t.dirty
-		case claim.object.Limit != nil:
-			t.paused, t.limit = true, claim.object.Limit.Correction
-		default:
-			t.paused = claim.object.Paused
-		}
-		all[key] = repairTarget{target: t, overdue: claim.Overdue || claim.Overridden && len(l.Overridden) == 0}
-	}
-	for name, entry := range l.Dirty {
-		key := Key(name)
-		opaque := slices.ContainsFunc(objects, func(o Object) bool { return o.Opaque && o.Owner == entry.Owner })
-		if opaque || entry.Unclaimed == "" || entry.Drift && all[key].paused {
-			continue
-		}
-		t := l.unfinished(key)
-		t.urgent = all[key].urgent && (all[key].goal == t.goal || t.offSpec)
-		t.offSpec = t.offSpec && t.goal != all[key].goal
-		t.overridden, t.unenforced = all[key].overridden, all[key].unenforced
-		t.claimed = claimedBy(objects, entry.Owner, key.Family())
-		if claim := claimants[key]; claim.object.Limit != nil && !claim.Yields && !claim.Overridden {
-			t.limit = claim.object.Limit.Confine
-		}
-		all[key] = repairTarget{target: t, recovering: entry.Undoing || !entry.Doubted.IsZero() && !t.overridden}
-	}
-	return all
-}
-
-func claimedBy(objects []Object, owner Owner, family string) []string {
-	var names []string
-	for key, claim := range claimantsOf(objects) {
-		if claim.object.Owner == owner && key.Family() == family {
-			names = append(names, key.Name())
-		}
-	}
-	return names
-}
-
 // pass is one round of repair. It observes without the lock, so a slow cloud
 // holds up no writer, and takes the lock only if there is something to write.
 type pass struct {
 	*Repairer
-	ledger        *ledger
-	snapshot      Snapshot
-	repairTargets map[Key]repairTarget
-	runs          []*run
+	ledger   *ledger
+	snapshot Snapshot
+	targets  map[Key]target
+	runs     []*run
 }
 
 func (r *Repairer) pass(ctx context.Context) error {
@@ -105,8 +47,8 @@ func (r *Repairer) pass(ctx context.Context) error {
 		return err
 	}
 	l.syncGoals(snapshot.Objects())
-	p := &pass{Repairer: r, ledger: l, snapshot: snapshot, repairTargets: repairTargets(l, snapshot.Objects())}
-	due, err := p.closeUnread(ctx, r.schedule.due(p.repairTargets, snapshot.Objects()))
+	p := &pass{Repairer: r, ledger: l, snapshot: snapshot, targets: l.targets(snapshot.Objects())}
+	due, err := p.closeUnread(ctx, r.schedule.due(p.targets, snapshot.Objects()))
 	if err != nil {
 		return err
 	}
@@ -173,18 +115,18 @@ func (p *pass) managed() []*run {
 func (p *pass) recordObservations(l *ledger) {
 	for key, entry := range l.Dirty {
 		// A pause cancels the repair of drift, and an entry without a goal has nothing to finish.
-		if repairTarget, claimed := p.repairTargets[Key(key)]; repairTarget.paused || !claimed && entry.Unclaimed == "" {
+		if wanted, claimed := p.targets[Key(key)]; wanted.paused || !claimed && entry.Unclaimed == "" {
 			delete(l.Dirty, key)
 		}
 	}
 	for _, r := range p.runs {
-		repairTarget := p.repairTargets[r.key]
+		wanted := p.targets[r.key]
 		switch _, unfinished := r.next(); {
 		case r.paused:
 			l.noteLimit(r)
 		case unfinished && !l.isDirty(r.key):
 			l.setGoal(r.key, r.owner, r.goal)
-			l.mark(r.key, func(d *storagev1.Dirty) { d.Drift = !repairTarget.overdue && !repairTarget.paused })
+			l.mark(r.key, func(d *storagev1.Dirty) { d.Drift = !wanted.overdue && !wanted.paused })
 			l.noteLimit(r)
 		}
 	}
@@ -207,7 +149,7 @@ func (p *pass) reconcile(t *Txn) error {
 	// One endpoint that keeps failing must not use up the time of the others.
 	slices.SortStableFunc(p.runs, func(a, b *run) int { return cmp.Compare(p.schedule.failures(a.key), p.schedule.failures(b.key)) })
 	for _, r := range p.runs {
-		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && !p.repairTargets[r.key].overdue && p.schedule.noteDrift(r.key, steps) {
+		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && !p.targets[r.key].overdue && p.schedule.noteDrift(r.key, steps) {
 			t.Observer.Drifted(r.owner, r.key, steps)
 		}
 		if p.needsChange(r) && ctx.Err() == nil {

@@ -74,9 +74,9 @@ func (s *schedule) markDue(family string) {
 }
 
 // due lists the endpoints to observe now. They stay due until they are rescheduled.
-func (s *schedule) due(repairTargets map[Key]repairTarget, objects []Object) []target {
+func (s *schedule) due(targets map[Key]target, objects []Object) []target {
 	for key := range s.slots {
-		if _, known := repairTargets[key]; !known {
+		if _, known := targets[key]; !known {
 			delete(s.slots, key)
 			s.backoff.Forget(key)
 		}
@@ -89,21 +89,21 @@ func (s *schedule) due(repairTargets map[Key]repairTarget, objects []Object) []t
 		}
 	}
 	var due []target
-	for _, key := range slices.Sorted(maps.Keys(repairTargets)) {
-		p := repairTargets[key]
+	for _, key := range slices.Sorted(maps.Keys(targets)) {
+		t := targets[key]
 		if s.slots[key] == nil {
 			s.slots[key] = &slot{}
 		}
-		slot, current := s.slots[key], slotInputs{goal: p.goal, owner: p.owner, paused: p.paused, dirty: p.dirty}
+		slot, current := s.slots[key], slotInputs{goal: t.goal, owner: t.owner, paused: t.paused, dirty: t.dirty}
 		if slot.observedFor != current {
 			slot.observedFor, slot.next, slot.resting = current, now, false
 			slot.closed, slot.triedUnread, slot.changes = false, false, nil
 		}
 		// An expiry is overdue only until the Service has dropped the range, which the cloud may still admit.
-		slot.closing = (slot.closing || p.urgent || p.recovering) && !slot.closed
+		slot.closing = (slot.closing || t.urgent || t.recovering) && !slot.closed
 		if !now.Before(slot.next) {
-			p.closing = slot.closing
-			due = append(due, p.target)
+			t.closing = slot.closing
+			due = append(due, t)
 		}
 	}
 	return due

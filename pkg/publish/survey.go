@@ -15,11 +15,11 @@ func Survey(ctx context.Context, c client.Reader, snapshot Snapshot) (map[Key]Re
 	objects := snapshot.Objects()
 	l.syncGoals(objects)
 	var targets []target
-	for key, repairTarget := range repairTargets(l, objects) {
-		if _, claimed := Claimant(objects, key); claimed || repairTarget.overridden || repairTarget.dirty {
+	for key, wanted := range l.targets(objects) {
+		if _, claimed := Claimant(objects, key); claimed || wanted.overridden || wanted.dirty {
 			// An urgent observation would skip whatever is slow to read.
-			repairTarget.urgent = false
-			targets = append(targets, repairTarget.target)
+			wanted.urgent = false
+			targets = append(targets, wanted)
 		}
 	}
 	return l.findings(observeAll(ctx, snapshot.Families(), targets)).Results, nil

@@ -12,16 +12,8 @@ import (
 // ErrThrottled marks a call that the cloud throttled, or a failure for lack of time after throttling had used it up.
 var ErrThrottled = errors.New("the cloud's throttling had used up the time")
 
-// NoteThrottle tells the write that runs under ctx, if there is one, that a call of its was throttled.
-func NoteThrottle(ctx context.Context) { pacing.NoteThrottle(ctx) }
-
 // RetryAfter is how long until the next ordinary write may call the cloud. It is zero unless writes have been throttled.
 func (e *Engine) RetryAfter() time.Duration { return e.writes.OpensIn() }
-
-// ForEmergency is the context for an emergency's calls outside its Txn. Throttling that came before does not hold them up.
-func (e *Engine) ForEmergency(ctx context.Context) context.Context {
-	return pacing.Exempt(pacing.Eager(pacing.With(ctx, e.newWriteTurn())))
-}
 
 // gateTimeout is how long work may wait for its first call to get through, and still have time for the others.
 func (e *Engine) gateTimeout() time.Duration { return e.Budget / 5 }

@@ -3,8 +3,11 @@ package commit
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
@@ -51,4 +54,19 @@ func (w *Write) admitDeletion(ctx context.Context) error {
 
 func (w *Write) isDeletion() bool {
 	return w.Old != nil && (w.New == nil || w.New.GetDeletionTimestamp() != nil)
+}
+
+// guardNamespaceDeletion lets a Lockdown go with its namespace only when that reopens nothing.
+func (w *Write) guardNamespaceDeletion(ctx context.Context) error {
+	if !isLockdown(w.owner()) || w.New != nil {
+		return nil
+	}
+	s, err := w.path.read(ctx)
+	if err != nil {
+		return toStatus(err)
+	}
+	if slices.ContainsFunc(s.entries, func(e *entry) bool { return !isLockdown(e.owner()) }) {
+		return apierrors.NewTooManyRequests("the Lockdown goes last, or the other objects would reopen the cluster", retryAfterSeconds)
+	}
+	return toStatus(w.path.Engine.CancelReopening(ctx))
 }

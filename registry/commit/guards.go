@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/utils/ptr"
@@ -125,51 +123,25 @@ func (w *Write) requireExpose(ctx context.Context, reasons []string) error {
 		strings.Join(reasons, "; "), v1alpha1.VerbExpose, owner.Resource, userName(ctx))
 }
 
-// setsHold is true of a new reason too.
-func (w *Write) setsHold() bool {
-	reason := annotation(w.New, v1alpha1.AnnotationHold)
-	return reason != "" && reason != annotation(w.Old, v1alpha1.AnnotationHold)
-}
-
-func (w *Write) liftsHold() bool {
-	return w.New != nil && annotation(w.Old, v1alpha1.AnnotationHold) != "" && v1alpha1.HoldReason(w.New) == ""
-}
-
-func (w *Write) guardHold(reasons []string) error {
-	if annotation(w.Old, v1alpha1.AnnotationHold) == "" {
-		if w.setsHold() && len(reasons) > 0 {
-			return w.forbid(v1alpha1.CauseHold,
-				"a write that sets a hold cannot also widen exposure (%s); make that change first",
-				strings.Join(reasons, "; "))
-		}
+// guardLockdown refuses what would widen the API or a router once the Lockdown has ended.
+func (w *Write) guardLockdown(seen map[publish.Key]publish.Observation) error {
+	if w.snapshot.lockdown == nil {
 		return nil
 	}
-	hold := fmt.Sprintf("it is on hold: %q", v1alpha1.HoldReason(w.Old))
-	if set := w.Old.Observed().Hold; set != nil {
-		hold += fmt.Sprintf(", set by %s at %s", set.User, set.Since.UTC().Format(time.RFC3339))
-	}
-	fix := fmt.Sprintf("first remove the annotation %s, in a write of its own: kubectl cloudingress release %s/%s",
-		v1alpha1.AnnotationHold, w.kind.Names().Singular, w.Old.GetName())
-	switch {
-	case w.New == nil:
-		return w.forbid(v1alpha1.CauseHold, "%s. To delete it, %s", hold, fix)
-	case len(reasons) > 0:
-		return w.forbid(v1alpha1.CauseHold, "%s. This write would widen exposure (%s); %s", hold, strings.Join(reasons, "; "), fix)
-	case w.liftsHold() && (len(w.moves) > 0 || w.New.GetGeneration() != w.Old.GetGeneration()):
-		return w.forbid(v1alpha1.CauseHold, "%s. To change its spec as well, %s", hold, fix)
-	}
-	return nil
-}
-
-func (w *Write) stampHold(ctx context.Context) {
-	switch {
-	case w.setsHold():
-		if isHeld(w.Old) {
-			warn(ctx, fmt.Sprintf("this write replaces the hold %q", v1alpha1.HoldReason(w.Old)))
+	var reasons []string
+	for _, c := range w.changes {
+		if endpoint.IsLockable(c.Key) {
+			reasons = append(reasons, c.widenings(seen)...)
 		}
-		w.New.Observed().Hold = &v1alpha1.Hold{Reason: v1alpha1.HoldReason(w.New), User: userName(ctx), Since: metav1.Now()}
-	case w.liftsHold():
-		warn(ctx, fmt.Sprintf("this write lifts the hold %q", v1alpha1.HoldReason(w.Old)))
-		w.New.Observed().Hold = nil
 	}
+	for _, claim := range w.after.Endpoints {
+		if endpoint.IsLockable(claim.Key) {
+			reasons = append(reasons, w.reopensOnResume(claim)...)
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return w.forbid(v1alpha1.CauseLockdown, "the cluster is closed by %s. This write would widen exposure (%s); "+
+		"end the Lockdown first, with: kubectl cloudingress reopen", w.snapshot.lockdown, strings.Join(reasons, "; "))
 }

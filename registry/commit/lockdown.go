@@ -4,63 +4,61 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/klog/v2"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
-	"github.com/cloud-ingress/apiserver/pkg/endpoint"
 	"github.com/cloud-ingress/apiserver/pkg/endpoint/admin"
 	"github.com/cloud-ingress/apiserver/pkg/endpoint/api"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
-// lockDown creates a Lockdown. Unlike every other write, it is stored and closes the API before it has the lock.
+func (w *Write) createsLockdown() bool { return w.Old == nil && isLockdown(w.owner()) }
+
+// lockDown is transact for a new Lockdown, which nothing can refuse or undo. It is stored, and closes
+// what it can, before it has the lock.
 func (w *Write) lockDown(ctx context.Context) error {
-	request := ctx
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.path.Budget/4)
+	// The request's deadline still counts, but not a client that has left.
+	ctx, cancel := withoutCancel(ctx)
+	defer cancel()
+	unlocked, cancel := context.WithTimeout(ctx, w.path.Budget/4)
 	defer cancel()
 
 	// Store. What cannot be read only costs the shortcut.
-	before, ledger := w.path.readUnlocked(ctx)
+	before, ledger := w.path.readUnlocked(unlocked)
 	if before != nil && before.count(w.kind) >= MaxObjects {
 		return toStatus(w.tooManyObjects())
 	}
-	if err := w.storeLockdown(ctx); err != nil {
+	if err := w.storeLockdown(unlocked); err != nil {
 		return err
 	}
 
-	// Close the API, if the ledger knows its balancer. The lock's holder is asked to give way meanwhile.
-	unconfirmed := make(chan []publish.Key, 1)
-	go func() {
-		defer close(unconfirmed)
-		unconfirmed <- w.path.closeFromMemory(ctx, before, ledger)
-	}()
-	defer func() { <-unconfirmed }()
-
-	// Check that under the lock, and close the rest.
-	if err := w.closeUnderLock(request, unconfirmed); err != nil {
+	// Close what the ledger remembers, while the lock's holder gives way.
+	var unconfirmed []publish.Key
+	var closing sync.WaitGroup
+	if before != nil && ledger != nil && !w.path.CloseAPILast {
+		closing.Go(func() {
+			unconfirmed = w.path.Engine.CloseFromMemory(unlocked, before.families, before.asStored(), ledger)
+		})
+	}
+	txn, err := w.lock(ctx)
+	closing.Wait()
+	if err != nil {
 		warn(ctx, fmt.Sprintf("the Lockdown is stored, and closing is pending: %v; repair will keep trying", err))
+		return nil
+	}
+	defer txn.End()
+
+	// Finish: check those, and close the rest. The Lockdown may have been deleted already.
+	if w.snapshot.lockdown != nil {
+		w.enforceLockdown(ctx, txn, unconfirmed)
+		w.finish(ctx, txn)
 	}
 	return nil
-}
-
-// closeFromMemory returns the endpoints that it may have changed.
-func (p *Path) closeFromMemory(ctx context.Context, s *snapshot, ledger *storagev1.Ledger) []publish.Key {
-	if s == nil || ledger == nil || !s.enforcesAPI() || p.CloseAPILast {
-		return nil
-	}
-	sent, err := api.CloseAtOnce(p.Engine.ForEmergency(ctx), p.Connections.For(s.facts), ledger.Memory[api.Family])
-	if err != nil {
-		klog.ErrorS(err, "Could not close the API from memory; it is read first")
-	} else if !sent {
-		return nil
-	}
-	return []publish.Key{api.Family}
 }
 
 // readUnlocked reads the stored objects and the ledger without the lock. Either is nil if that fails.
@@ -76,15 +74,10 @@ func (p *Path) readUnlocked(ctx context.Context) (s *snapshot, ledger *storagev1
 	return s, ledger
 }
 
-// enforcesAPI reports whether a spec will say what becomes of the API afterwards. If none will, it must be observed first.
-func (s *snapshot) enforcesAPI() bool {
-	return slices.ContainsFunc(s.entries, func(e *entry) bool {
-		_, claims := e.claims.on(api.Family)
-		return claims && !isPaused(e.object)
-	})
-}
-
 func (w *Write) storeLockdown(ctx context.Context) (err error) {
+	if w.effects, err = effectsOf(ctx, w); err != nil {
+		return toStatus(err)
+	}
 	w.stampHold(ctx)
 	closing := []v1alpha1.EndpointStatus{{Name: "cluster", State: v1alpha1.EndpointPending, Message: "closing"}}
 	w.New.SetConditions(conditionsOf(w.New, closing, nil))
@@ -97,38 +90,17 @@ func (w *Write) storeLockdown(ctx context.Context) (err error) {
 	}
 }
 
-func (w *Write) closeUnderLock(ctx context.Context, unconfirmed <-chan []publish.Key) error {
-	// The deadline of the request still counts, but not a client that has left.
-	waiting, cancel := withoutCancel(ctx)
-	defer cancel()
-	txn, err := w.path.Engine.AcquireFirst(waiting)
-	if err != nil {
-		return err
-	}
-	defer txn.End()
-	loading, cancel := txn.Within(0.5)
-	defer cancel()
-	if w.snapshot, err = w.path.load(loading); err != nil {
-		return err
-	}
-	if txn.Follow(w.snapshot); w.snapshot.lockdown == nil {
-		return nil // It has been deleted already.
-	}
-	if w.effects, err = effectsOf(ctx, w); err != nil {
-		return err
-	}
+// enforceLockdown gives the Txn all that the Lockdowns cover.
+func (w *Write) enforceLockdown(ctx context.Context, txn *publish.Txn, unconfirmed []publish.Key) {
 	w.warnOfLockdown(ctx)
 	keys := w.snapshot.lockdown.keys
-	if last := len(keys) - 1; w.path.CloseAPILast && slices.Contains(keys, api.Family) {
-		txn.Enforce(w.record(ctx), keys[:last])
+	if i := slices.Index(keys, api.Family); i >= 0 && w.path.CloseAPILast {
+		txn.Enforce(w.record(ctx), keys[:i])
 		txn.FinishWithin(0.5)
 		txn.WriteStatus(w.snapshot.Report)
-		keys = keys[last:]
+		keys = keys[i:]
 	}
-	txn.Enforce(w.record(ctx), keys, <-unconfirmed...)
-	txn.Finish()
-	warn(ctx, txn.Conclude(txn.WriteStatus(w.updateEveryStatus))...)
-	return nil
+	txn.Enforce(w.record(ctx), keys, unconfirmed...)
 }
 
 func withoutCancel(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -189,42 +161,4 @@ func (w *Write) updateEveryStatus(ctx context.Context, found publish.Findings) e
 		w.stored = stored
 	}
 	return err
-}
-
-// guardLockdown refuses what would widen the API or a router once the Lockdown has ended.
-func (w *Write) guardLockdown(seen map[publish.Key]publish.Observation) error {
-	if w.snapshot.lockdown == nil {
-		return nil
-	}
-	var reasons []string
-	for _, c := range w.changes {
-		if endpoint.IsLockable(c.Key) {
-			reasons = append(reasons, c.widenings(seen)...)
-		}
-	}
-	for _, claim := range w.after.Endpoints {
-		if endpoint.IsLockable(claim.Key) {
-			reasons = append(reasons, w.reopensOnResume(claim)...)
-		}
-	}
-	if len(reasons) == 0 {
-		return nil
-	}
-	return w.forbid(v1alpha1.CauseLockdown, "the cluster is closed by %s. This write would widen exposure (%s); "+
-		"end the Lockdown first, with: kubectl cloudingress reopen", w.snapshot.lockdown, strings.Join(reasons, "; "))
-}
-
-// guardNamespaceDeletion lets a Lockdown go with its namespace only when that reopens nothing.
-func (w *Write) guardNamespaceDeletion(ctx context.Context) error {
-	if !isLockdown(w.owner()) || w.New != nil {
-		return nil
-	}
-	s, err := w.path.read(ctx)
-	if err != nil {
-		return toStatus(err)
-	}
-	if slices.ContainsFunc(s.entries, func(e *entry) bool { return !isLockdown(e.owner()) }) {
-		return apierrors.NewTooManyRequests("the Lockdown goes last, or the other objects would reopen the cluster", retryAfterSeconds)
-	}
-	return toStatus(w.path.Engine.CancelReopening(ctx))
 }

@@ -34,11 +34,7 @@ func isLockdown(owner publish.Owner) bool { return owner.Resource == v1alpha1.Lo
 
 // resolve works out the goals that hold. While a Lockdown exists, even one that cannot be read, they are not the specs'.
 func (s *snapshot) resolve(ctx context.Context, p *Path) {
-	s.objects, s.lockdown = nil, nil
-	for _, e := range s.entries {
-		s.objects = append(s.objects, e.forEngine())
-	}
-	s.objects = append(s.objects, s.unreadable...)
+	s.objects, s.lockdown = s.asStored(), nil
 	oldest := slices.IndexFunc(s.objects, func(o publish.Object) bool { return isLockdown(o.Owner) })
 	if oldest < 0 {
 		return

@@ -4,24 +4,17 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
 // dryRunTimeout bounds the read of the stored objects that comes before the lock.
 const dryRunTimeout = time.Second
 
-// acquire takes the lock, ahead of everyone else if the write is an emergency.
-func (w *Write) acquire(ctx context.Context) (*publish.Txn, error) {
-	if w.hasPriority(ctx) {
-		return w.path.Engine.AcquireFirst(ctx)
-	}
-	return w.path.Engine.Acquire(ctx)
-}
-
 // hasPriority tries the guards on a copy of the write, without the lock or the cloud.
 // A write that they refuse, such as Hive's sync under a hold, comes again and again and must preempt nobody.
 func (w *Write) hasPriority(ctx context.Context) bool {
+	if w.createsLockdown() {
+		return true
+	}
 	if !isHeld(w.New) || !w.setsHold() && !w.changesSpec() {
 		return false
 	}

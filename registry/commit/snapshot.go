@@ -124,6 +124,14 @@ func (p *Path) listObjects(ctx context.Context) (entries []*entry, opaque []publ
 	return entries, opaque, nil
 }
 
+// asStored has the goals of the specs, whatever a Lockdown makes of them.
+func (s *snapshot) asStored() (objects []publish.Object) {
+	for _, e := range s.entries {
+		objects = append(objects, e.forEngine())
+	}
+	return append(objects, s.unreadable...)
+}
+
 func (s *snapshot) Objects() []publish.Object           { return s.objects }
 func (s *snapshot) Families() map[string]publish.Family { return s.families }
 

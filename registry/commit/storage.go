@@ -81,11 +81,9 @@ func (s *publishingStorage) Delete(ctx context.Context, key string, out runtime.
 // write first tries without the lock, so that what is refused, or changes nothing, never waits for it.
 func (s *publishingStorage) write(ctx context.Context, key string, out runtime.Object, try attempt) error {
 	w := &Write{path: s.path, kind: s.kind, key: key}
-	done, err := w.computeUpdate(ctx, try)
+	unchanged, err := w.computeUpdate(ctx, try)
 	switch {
-	case err != nil:
-	case done:
-		w.warnUnchanged(ctx)
+	case err != nil || unchanged:
 	case callOf(ctx).dryRun:
 		err = toStatus(w.dryRun(ctx))
 	case w.isDeletion():
@@ -116,13 +114,17 @@ func (w *Write) computeUpdate(ctx context.Context, try attempt) (unchanged bool,
 	if w.Old == nil && w.New.GetNamespace() != w.path.Namespace {
 		return false, w.forbid(v1alpha1.CauseWrongNamespace, "objects of this kind can be created only in the namespace %s", w.path.Namespace)
 	}
-	return w.Old != nil && sameContent(withoutManagerTimes(w.Old), withoutManagerTimes(w.New)), w.checkSize()
+	if w.Old != nil && sameContent(withoutManagerTimes(w.Old), withoutManagerTimes(w.New)) {
+		w.warnUnchanged(ctx)
+		return true, nil
+	}
+	return false, w.checkSize()
 }
 
 func (w *Write) publish(ctx context.Context, try attempt) error {
 	start := time.Now()
 	var err error
-	if w.Old == nil && isLockdown(w.owner()) {
+	if w.createsLockdown() {
 		err = w.lockDown(ctx)
 	} else {
 		err = w.transact(ctx, try)

@@ -11,12 +11,12 @@ import (
 // transact changes the world and stores the object, or does neither.
 func (w *Write) transact(ctx context.Context, try attempt) (err error) {
 	// Lock. From here on a client that leaves cancels nothing: its connection may run through what is being closed.
-	txn, err := w.acquire(ctx)
+	txn, err := w.lock(ctx)
 	if err != nil {
 		return toStatus(err)
 	}
 	defer txn.End()
-	if unchanged, err := w.reload(ctx, txn, try); err != nil || unchanged {
+	if unchanged, err := w.recompute(ctx, try); err != nil || unchanged {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -46,26 +46,36 @@ func (w *Write) transact(ctx context.Context, try attempt) (err error) {
 
 	// Finish the steps that cannot be undone, and say how far they came.
 	w.applyLockdown(ctx, txn)
-	txn.Finish()
-	warn(ctx, txn.Conclude(txn.WriteStatus(w.updateStatus))...)
+	w.finish(ctx, txn)
 	return nil
 }
 
-// reload reads the stored objects under the lock. If another write came first, it works this one out again.
-func (w *Write) reload(ctx context.Context, txn *publish.Txn, try attempt) (unchanged bool, err error) {
+// lock takes the lock, ahead of everyone else if the write is an emergency, and reads the stored objects under it.
+func (w *Write) lock(ctx context.Context) (*publish.Txn, error) {
+	acquire := w.path.Engine.Acquire
+	if w.hasPriority(ctx) {
+		acquire = w.path.Engine.AcquireFirst
+	}
+	txn, err := acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
 	loading, cancel := txn.Within(0.5)
 	defer cancel()
 	if w.snapshot, err = w.path.load(loading); err != nil {
-		return false, toStatus(err)
+		txn.End()
+		return nil, err
 	}
 	txn.Follow(w.snapshot)
+	return txn, nil
+}
+
+// recompute works the write out again, if another came first.
+func (w *Write) recompute(ctx context.Context, try attempt) (unchanged bool, err error) {
 	if w.snapshot.isCurrent(w.owner(), w.Old) {
 		return false, nil
 	}
-	if unchanged, err = w.computeUpdate(ctx, try); unchanged && err == nil {
-		w.warnUnchanged(ctx)
-	}
-	return unchanged, err
+	return w.computeUpdate(ctx, try)
 }
 
 // admit is all that may refuse a write before its first change.
@@ -95,6 +105,12 @@ func (w *Write) admit(ctx context.Context, txn *publish.Txn) error {
 		return err
 	}
 	return txn.Preflight()
+}
+
+func (w *Write) finish(ctx context.Context, txn *publish.Txn) {
+	txn.Finish()
+	statusWritten := txn.WriteStatus(w.updateStatus)
+	warn(ctx, txn.Conclude(statusWritten)...)
 }
 
 func (w *Write) revert(ctx context.Context, txn *publish.Txn, cause error) error {

@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
@@ -18,24 +16,9 @@ const (
 	rereadTimeout = 3 * time.Second
 )
 
-// CloseAtOnce deletes the public balancer that the ledger remembers, with no lock and no read of the cloud.
-// Memory is the ledger's entry for the API. If that names no public balancer, nothing is sent.
-//
-// Sent is true if the cloud was called, even if the call failed. Either way the result is not
-// verified: the caller must go on to observe the API under the lock, with a Lockdown goal.
-func CloseAtOnce(ctx context.Context, connect cloud.Connector, memory string) (sent bool, err error) {
-	if memory == "" {
-		return false, nil
-	}
-	var remembered Memory
-	if err := json.Unmarshal([]byte(memory), &remembered); err != nil {
-		return false, fmt.Errorf("read what the ledger remembers of the API: %w", err)
-	}
-	return planner{connect: connect}.CloseFromMemory(ctx, remembered)
-}
-
 var _ publish.Closer[Memory] = planner{}
 
+// CloseFromMemory deletes the public balancer that the ledger remembers, if there is one.
 func (p planner) CloseFromMemory(ctx context.Context, remembered Memory) (sent bool, err error) {
 	if len(remembered.Cloud) == 0 {
 		return false, nil

@@ -60,7 +60,7 @@ func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memo
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	awaitDependents := v.readDependents(reading)
-	// CloseAtOnce may have run, and it leaves no mark in the ledger.
+	// CloseFromMemory may have run, and it leaves no mark in the ledger.
 	lockdown := request.Goal.Lockdown || request.Was != nil && request.Was.Lockdown
 	v.balancers, err = provider.ObserveAPI(ctx, cloud.APIRequest{
 		Memory: &request.Memory.Cloud, Urgent: request.Urgent && request.Goal.Scope != v1alpha1.External, Lockdown: lockdown,

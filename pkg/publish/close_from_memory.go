@@ -6,7 +6,32 @@ import (
 	"slices"
 
 	"k8s.io/klog/v2"
+
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+	"github.com/cloud-ingress/apiserver/pkg/internal/pacing"
 )
+
+// CloseFromMemory closes, with no lock and no read of the cloud, each endpoint whose planner is a Closer. One that
+// no spec enforces must be observed first, or nothing could reopen it. It returns those that it may have changed.
+func (e *Engine) CloseFromMemory(
+	ctx context.Context, families map[string]Family, objects []Object, stored *storagev1.Ledger,
+) (unconfirmed []Key) {
+	ctx = pacing.Exempt(pacing.Eager(pacing.With(ctx, e.newWriteTurn())))
+	for key, claim := range claimantsOf(objects) {
+		closeIt := families[key.Family()].closeFromMemory
+		if closeIt == nil || claim.object.Paused {
+			continue
+		}
+		sent, err := closeIt(ctx, stored.Memory[string(key)])
+		if err != nil {
+			klog.ErrorS(err, "Could not close an endpoint from memory; it is read first", "endpoint", key)
+		}
+		if sent || err != nil {
+			unconfirmed = append(unconfirmed, key)
+		}
+	}
+	return unconfirmed
+}
 
 // closeUnread keeps a Lockdown at the one call that closes an endpoint while the cloud throttles. The reads that an observation
 // begins with would spend the account's calls, and the time, on something else. It returns the endpoints to observe now.
@@ -26,7 +51,7 @@ func (p *pass) closeUnread(ctx context.Context, due []target) ([]target, error) 
 		}
 		ctx, cancel := t.interruptible(share)
 		defer cancel()
-		sent, err := t.snapshot.Families()[open.key.Family()].closeFromMemory(ctx, open)
+		sent, err := t.snapshot.Families()[open.key.Family()].closeFromMemory(ctx, open.memory)
 		if errors.Is(err, ErrThrottled) && !Unanswered(err) {
 			return nil // It stays due, so the next pass follows at once.
 		}
@@ -45,7 +70,7 @@ func (p *pass) closeUnread(ctx context.Context, due []target) ([]target, error) 
 
 // canCloseUnread leaves out an endpoint that only the ledger could reopen, until that has noted what it was.
 func (p *pass) canCloseUnread(t target) bool {
-	_, noted := p.ledger.Overridden[string(t.key)]
-	return t.overridden && t.closing && t.dirty && (noted || !t.unenforced) && !p.schedule.slots[t.key].triedUnread &&
+	reopenable := p.ledger.isOverridden(t.key) || !t.unenforced
+	return t.overridden && t.closing && t.dirty && reopenable && !p.schedule.slots[t.key].triedUnread &&
 		p.snapshot.Families()[t.key.Family()].closeFromMemory != nil
 }
