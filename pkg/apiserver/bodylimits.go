@@ -149,7 +149,8 @@ func (s *shape) readYAML(node *yaml.Node) (err error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if s.text += len(node.Value); s.text > maxRequestBytes {
+	s.text += len(node.Value)
+	if s.text > maxRequestBytes {
 		return fmt.Errorf("with its aliases expanded, it takes more than %d bytes", maxRequestBytes)
 	}
 	for i, child := range node.Content {

@@ -60,22 +60,11 @@ func AsIfPublic(key publish.Key, found publish.Goal) publish.Goal {
 	return f.WithExposure(found, found, admitted)
 }
 
-// Lockdown implements publish.Lockdown.
-type Lockdown struct{}
-
-// LockedDown implements publish.Lockdown.
-func (Lockdown) LockedDown(key publish.Key, goal publish.Goal) publish.Goal {
-	return LockedDown(key, goal)
-}
-
-// Reopening implements publish.Lockdown.
-func (Lockdown) Reopening(key publish.Key, state publish.Goal) publish.Goal {
+// Reopening is the goal that makes an endpoint public again, if it was so in that state. If not, it is "".
+func Reopening(key publish.Key, state publish.Goal) publish.Goal {
 	closes, ok := familyOf(key).(lockable)
 	if !ok || state != closes.Reopening(state) && familyOf(key).Exposure(state, "", state).Scope != v1alpha1.External {
 		return ""
 	}
 	return closes.Reopening(state)
 }
-
-// Removes implements publish.Lockdown.
-func (Lockdown) Removes(key publish.Key, goal publish.Goal) bool { return Removes(key, goal) }

@@ -72,7 +72,7 @@ type Object struct {
 	// Limit is set while it is paused.
 	Limit Limit
 	// Lockdown is set on the object that locks the cluster down. It claims only what no other object does.
-	Lockdown Lockdown
+	Lockdown *Lockdown
 	// ChangesAt is when the claims will change with no write, if ever.
 	ChangesAt time.Time
 }

@@ -22,7 +22,7 @@ type ledger struct {
 	saved *storagev1.Ledger
 
 	// lockdown is nil if there is none, and reopened are the endpoints that the last one has just released.
-	lockdown Lockdown
+	lockdown *Lockdown
 	reopened []Key
 }
 
@@ -161,7 +161,8 @@ func (l *ledger) clean(key Key, observedAt time.Time) {
 	if !entry.Doubted.IsZero() && observedAt.Sub(entry.Doubted.Time) < SettleTime {
 		return
 	}
-	if delete(l.Dirty, string(key)); entry.AfterLockdown && l.lockdown == nil {
+	delete(l.Dirty, string(key))
+	if entry.AfterLockdown && l.lockdown == nil {
 		l.lowerFormat()
 	}
 }

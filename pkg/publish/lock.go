@@ -121,7 +121,8 @@ func (l *Lock) tryAcquire(ctx context.Context) (t *heldLease, err error) {
 	if !l.queue.TryAcquire(1) {
 		return nil, ErrBusy
 	}
-	if err = ErrBusy; l.local.TryAcquire(1) {
+	err = ErrBusy
+	if l.local.TryAcquire(1) {
 		t, err = l.take(ctx, false)
 	}
 	if err != nil {

@@ -10,14 +10,14 @@ import (
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
-// Lockdown is what the engine must know of goals while an object locks the cluster down. Its methods do no I/O.
-type Lockdown interface {
+// Lockdown is what the engine must know of goals while an object locks the cluster down. Its functions do no I/O.
+type Lockdown struct {
 	// LockedDown is the goal that holds instead of that one.
-	LockedDown(key Key, goal Goal) Goal
+	LockedDown func(key Key, goal Goal) Goal
 	// Reopening is the goal that makes an endpoint public again, if it was so in that state. If not, it is "".
-	Reopening(key Key, state Goal) Goal
+	Reopening func(key Key, state Goal) Goal
 	// Removes reports whether a goal takes the endpoint away.
-	Removes(key Key, goal Goal) bool
+	Removes func(key Key, goal Goal) bool
 }
 
 // Existing lists the endpoints that a Lockdown finds in the cluster, claimed or not.
@@ -29,7 +29,7 @@ type Ownership struct {
 	Foreign bool
 }
 
-func lockdownAmong(objects []Object) Lockdown {
+func lockdownAmong(objects []Object) *Lockdown {
 	for _, object := range objects {
 		if object.Lockdown != nil {
 			return object.Lockdown
@@ -46,7 +46,8 @@ func (c claimant) unenforced() bool {
 // followLockdown runs before the dirty endpoints are aimed at the stored objects. It returns those that are to keep their goals.
 func (l *ledger) followLockdown(objects []Object) (exempt []Key) {
 	claimants := claimantsOf(objects)
-	if l.lockdown = lockdownAmong(objects); l.lockdown == nil {
+	l.lockdown = lockdownAmong(objects)
+	if l.lockdown == nil {
 		l.reopen(claimants)
 		return nil
 	}
@@ -196,7 +197,8 @@ func (e *Engine) CancelReopening(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.Overridden, l.Format = nil, storagev1.FormatVersion; !l.changed() {
+	l.Overridden, l.Format = nil, storagev1.FormatVersion
+	if !l.changed() {
 		return nil
 	}
 	return put(ctx, e.Client, l.Ledger)

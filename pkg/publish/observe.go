@@ -20,7 +20,8 @@ func (o Observation) Serving() bool { return o.Report != nil && o.Report.Serving
 // Observe reads and plans the endpoints of a write, but for those of its urgent moves. It changes nothing.
 func (t *Txn) Observe(w Mutation) (map[Key]Observation, error) {
 	t.write = w
-	if t.exempt(w.Emergency); w.Emergency {
+	t.exempt(w.Emergency)
+	if w.Emergency {
 		t.turn.Admit()
 	}
 	var targets []target

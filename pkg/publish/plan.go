@@ -79,7 +79,8 @@ func (p *Plan) sentences(phase Phase) []string {
 	var sentences []string
 	reached := BeforeCommit
 	for _, step := range p.Steps {
-		if reached = max(reached, step.phase); reached == phase && step.kind != read {
+		reached = max(reached, step.phase)
+		if reached == phase && step.kind != read {
 			sentences = append(sentences, step.Says)
 		}
 	}

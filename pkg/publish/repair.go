@@ -65,7 +65,8 @@ func (p *pass) observeAndCorrect(ctx context.Context, due []target) error {
 	defer cancel()
 	p.runs = observeAll(observing, p.snapshot.Families(), due)
 	tally := turn.Tally()
-	if p.schedule.adapt(tally); optional && tally.TurnedAway && !slices.ContainsFunc(p.runs, p.needsChange) {
+	p.schedule.adapt(tally)
+	if optional && tally.TurnedAway && !slices.ContainsFunc(p.runs, p.needsChange) {
 		p.schedule.putOff(due)
 		return nil
 	}

@@ -126,7 +126,8 @@ func (r *run) applyLimit() bool {
 		return false
 	}
 	limited := r.limit(r.key, r.goal, r.view.state())
-	if r.paused = limited == ""; r.paused || limited == r.goal {
+	r.paused = limited == ""
+	if r.paused || limited == r.goal {
 		return false
 	}
 	r.goal, r.offSpec = limited, true
@@ -165,7 +166,8 @@ func (r *run) replan(ctx context.Context) {
 
 // resume takes the reads that were put off while the run was early.
 func (r *run) resume(ctx context.Context) {
-	if r.beforeCommit = false; r.plan.Reading() {
+	r.beforeCommit = false
+	if r.plan.Reading() {
 		r.replan(ctx)
 	}
 }
@@ -179,7 +181,8 @@ func (r *run) next() (Step, bool) {
 }
 
 func (r *run) take(ctx context.Context, step Step) {
-	if r.taken[step.ID]++; r.taken[step.ID] > maxRepeats {
+	r.taken[step.ID]++
+	if r.taken[step.ID] > maxRepeats {
 		r.fail(step.Says, errors.New("the change does not last; something else may be reverting it"))
 	} else if err := step.run(ctx); err != nil {
 		r.fail(step.Says, err)
@@ -213,7 +216,8 @@ func (r *run) await(ctx context.Context, step Step, phase Phase) bool {
 	if r.timedOut == step.ID {
 		return false
 	}
-	if r.rushed = timeout < min(step.timeout, fairWait); timeout <= 0 {
+	r.rushed = timeout < min(step.timeout, fairWait)
+	if timeout <= 0 {
 		return false
 	}
 	waiting, cancel := context.WithTimeout(ctx, timeout)
@@ -222,7 +226,8 @@ func (r *run) await(ctx context.Context, step Step, phase Phase) bool {
 	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 500*time.Millisecond) {
 		sleep(waiting, pause)
 		if waiting.Err() != nil {
-			if r.timedOut = step.ID; pollErr != nil {
+			r.timedOut = step.ID
+			if pollErr != nil {
 				r.fail(step.Says, pollErr)
 			}
 			return false

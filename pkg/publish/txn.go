@@ -193,7 +193,8 @@ func (t *Txn) advance(ctx context.Context, r *run, p pace) {
 
 // change takes one step, once the ledger holds all that a successor would need.
 func (t *Txn) change(ctx context.Context, r *run, step Step) {
-	if r.try(ctx, step.needs); r.err != nil {
+	r.try(ctx, step.needs)
+	if r.err != nil {
 		return
 	}
 	var err error
@@ -206,7 +207,8 @@ func (t *Txn) change(ctx context.Context, r *run, step Step) {
 		return
 	}
 	r.touched = true
-	if r.take(ctx, step); r.err != nil {
+	r.take(ctx, step)
+	if r.err != nil {
 		r.unanswered = Unanswered(r.err)
 		t.editLedger(func() { t.ledger.markOutcomeUnknown(r.key) })
 		return

@@ -59,7 +59,8 @@ func (t *Txn) Execute() error {
 	for _, r := range t.runs {
 		t.advance(ctx, r, pace{upTo: BeforeCommit, wait: true})
 		if step, ok := r.next(); ok && step.phase == BeforeCommit && step.overdue != nil {
-			if r.fail(step.Says, step.overdue); r.rushed {
+			r.fail(step.Says, step.overdue)
+			if r.rushed {
 				r.fail(step.Says, outOfTimeError{})
 			}
 		}
@@ -71,7 +72,8 @@ func (t *Txn) Execute() error {
 }
 
 func (t *Txn) markDirty(ctx context.Context) error {
-	if t.executing = true; len(t.write.Moves) == 0 {
+	t.executing = true
+	if len(t.write.Moves) == 0 {
 		return nil
 	}
 	found := map[Key]Goal{}
@@ -144,7 +146,8 @@ func (t *Txn) FinishWithin(share float64) {
 // Conclude enters a finished write in the ledger, and returns warnings for the client.
 // If its status could not be written, its endpoints stay dirty, so that repair writes it.
 func (t *Txn) Conclude(statusWritten bool) (warnings []string) {
-	if t.ledger.keepMemory(t.runs); statusWritten {
+	t.ledger.keepMemory(t.runs)
+	if statusWritten {
 		t.ledger.settle(t.runs)
 	}
 	t.ledger.Writing = nil

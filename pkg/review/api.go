@@ -25,7 +25,8 @@ func (c Cluster) readAPI(ctx context.Context) []entrance {
 	default:
 		// Even one without a listener or a record: either takes a single call to add.
 		e.Scope, e.Address = v1alpha1.ScopePublic, balancers.Public().Address
-		if e.AllowedCIDRBlocks, _ = api.Admitted(balancers); e.AllowedCIDRBlocks != nil {
+		e.AllowedCIDRBlocks, _ = api.Admitted(balancers)
+		if e.AllowedCIDRBlocks != nil {
 			e.AllowListEnforced = metav1.ConditionTrue
 		}
 		e.CloseWith = "kubectl cloudingress private --api"

@@ -78,7 +78,8 @@ func (s *service) settle(scope v1alpha1.Listening, err error) {
 		// It may be too new for the cloud's reads, or in another account.
 		note(&s.entrance, "the cloud shows no load balancer at its address")
 	default:
-		if s.Scope = scopeOf(scope); s.Scope == v1alpha1.ScopePublic && !s.asksPublic {
+		s.Scope = scopeOf(scope)
+		if s.Scope == v1alpha1.ScopePublic && !s.asksPublic {
 			note(&s.entrance, stillPublic)
 		}
 	}

@@ -20,6 +20,8 @@ type Backend interface {
 	Unavailable(name string, facts cluster.Facts) error
 	// Refusal says what it cannot do of a Published goal.
 	Refusal(name string, goal Goal, facts cluster.Facts) error
+	// Ports is how many its balancers listen on. Each counts against the cloud's quota of rules.
+	Ports() int
 	// Triggers are what it reads beside the Services and Deployments in Namespace.
 	Triggers(onOpenShift bool) []cluster.Trigger
 	// NewMemory returns an empty memory, and the key under which the ledger keeps it.
@@ -28,11 +30,6 @@ type Backend interface {
 	List(context.Context, client.Reader, cluster.Facts) ([]Listed, error)
 	// Observe reads one router, which need not exist.
 	Observe(context.Context, Request) (View, error)
-}
-
-// PortCounter is a Backend whose balancers listen on more ports than HTTP's and HTTPS's. Each counts against the cloud's quota of rules.
-type PortCounter interface {
-	Ports() int
 }
 
 // Request asks a Backend to observe one router on behalf of one goal. See publish.Request.

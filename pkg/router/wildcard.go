@@ -154,7 +154,8 @@ func (w *Wildcard) PlanRemoved(plan *publish.Plan, domain, address string) {
 	if w.PlanRead(plan, domain) {
 		return
 	}
-	if w.planRemove(plan, "", address); len(plan.Steps) == 0 {
+	w.planRemove(plan, "", address)
+	if len(plan.Steps) == 0 {
 		plan.Remember(w.Forget)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+	"github.com/cloud-ingress/apiserver/registry/backing"
 )
 
 func ownLabels(resource, namespace string) map[string]string {
@@ -33,7 +34,7 @@ func TestTheFirstReleasesMirrorIsRemovedAndNothingElse(t *testing.T) {
 	}
 	mirror := labels.Merge(tracked, labels.Set{"public." + storagev1.GroupName + "/resource": "other"})
 	addLabels(mirror)
-	g.Expect(store.Contents(ctx)).To(HaveField("Mirrored", ConsistOf(types.NamespacedName{Namespace: "ns", Name: "a"})))
+	g.Expect(backing.ContentsOf(ctx, store)).To(HaveExactElements(HaveField("Mirrored", ConsistOf(types.NamespacedName{Namespace: "ns", Name: "a"}))))
 
 	// A write neither takes the mirror from a replica that still needs it, nor adds to it.
 	g.Expect(relabel(ctx, store, nil, labels.Merge(obj.Labels, labels.Set{"team": "sre"}))).To(Succeed())
@@ -46,7 +47,7 @@ func TestTheFirstReleasesMirrorIsRemovedAndNothingElse(t *testing.T) {
 	}
 	g.Expect(backingObjects(t, c)[0]).To(And(
 		HaveField("Labels", BeEquivalentTo(labels.Merge(ownLabels("apischemes", "ns"), restored))), HaveField("Payload", before.Payload)))
-	g.Expect(store.Contents(ctx)).To(And(HaveField("Mirrored", BeEmpty()), HaveField("Objects", HaveLen(2))))
+	g.Expect(backing.ContentsOf(ctx, store)).To(HaveExactElements(And(HaveField("Mirrored", BeEmpty()), HaveField("Objects", HaveLen(2)))))
 	for range 4 {
 		g.Expect(nextChange(t, w)).To(Equal("MODIFIED a"), "the object never stops matching")
 	}

@@ -100,15 +100,6 @@ type Contents struct {
 	Mirrored []types.NamespacedName
 }
 
-// Contents reads everything with one request.
-func (s *Store) Contents(ctx context.Context) (Contents, error) {
-	found, err := s.snapshot(ctx, s.everything(), 0)
-	if err != nil {
-		return Contents{}, err
-	}
-	return found.contents(), nil
-}
-
 // ContentsOf reads stores that share a client, all with one request.
 func ContentsOf(ctx context.Context, stores ...*Store) ([]Contents, error) {
 	if len(stores) == 0 {
@@ -140,7 +131,8 @@ func (sn snapshot) contents() Contents {
 
 // All returns every object in key order, and the names of those that cannot be read, from one request.
 func (s *Store) All(ctx context.Context) (objects []runtime.Object, unreadable []types.NamespacedName, err error) {
-	contents, err := s.Contents(ctx)
+	found, err := s.snapshot(ctx, s.everything(), 0)
+	contents := found.contents()
 	return contents.Objects, contents.Unreadable, err
 }
 

@@ -43,7 +43,8 @@ func (w *Write) overridesLockout() bool {
 	}
 	carrier, generation := w.New, w.Old.GetGeneration()
 	if carrier == nil {
-		if carrier = w.Old; carrier.GetDeletionTimestamp() != nil {
+		carrier = w.Old
+		if carrier.GetDeletionTimestamp() != nil {
 			generation--
 		}
 	}

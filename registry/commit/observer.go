@@ -29,12 +29,14 @@ func (o observer) Recorded(record storagev1.Record) {
 
 	severity, reason := corev1.EventTypeWarning, string(record.Outcome)
 	if record.Outcome == v1alpha1.OutcomeDone || record.Outcome == v1alpha1.OutcomePending {
-		if severity, reason = corev1.EventTypeNormal, "Published"; record.Action == publish.ActionRepair {
+		severity, reason = corev1.EventTypeNormal, "Published"
+		if record.Action == publish.ActionRepair {
 			reason = "Repaired"
 		}
 	}
 	parts := []string{fmt.Sprintf("%s by %s", record.Action, cmp.Or(record.User, "the server"))}
-	if parts = append(parts, record.Changes...); record.Message != "" {
+	parts = append(parts, record.Changes...)
+	if record.Message != "" {
 		parts = append(parts, record.Message)
 	}
 	o.event(record.Owner, severity, reason, strings.Join(parts, "; "))

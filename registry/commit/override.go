@@ -52,7 +52,9 @@ func (s *snapshot) resolve(ctx context.Context, p *Path) {
 		s.objects[i].Claims = s.lockdown.override(s.objects[i], existing)
 	}
 	// The Lockdown itself claims whatever no other object does.
-	lockdown := publish.Object{Owner: s.lockdown.owner, Lockdown: endpoint.Lockdown{}}
+	lockdown := publish.Object{Owner: s.lockdown.owner, Lockdown: &publish.Lockdown{
+		LockedDown: endpoint.LockedDown, Reopening: endpoint.Reopening, Removes: endpoint.Removes,
+	}}
 	for _, key := range slices.Sorted(maps.Keys(existing)) {
 		if s.lockdown.cover(key) {
 			claim := publish.Claim{Key: key, Goal: endpoint.LockedDown(key, ""), Scope: v1alpha1.Internal, Overridden: true}
@@ -76,7 +78,8 @@ func (c *coverage) override(object publish.Object, existing publish.Existing) []
 		default:
 			claim.Goal, claim.Overridden = endpoint.LockedDown(claim.Key, claim.Goal), true
 		}
-		if claims = append(claims, claim); claim.Overridden {
+		claims = append(claims, claim)
+		if claim.Overridden {
 			c.cover(claim.Key)
 		}
 	}

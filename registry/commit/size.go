@@ -92,7 +92,8 @@ func clearScopes(spec *v1alpha1.PublishingStrategySpec) {
 	clearScope(&spec.DefaultAPIServerIngress.Listening)
 	var others []v1alpha1.ApplicationIngress
 	for _, ingress := range spec.ApplicationIngress {
-		if clearScope(&ingress.Listening); !sameJSON(ingress, v1alpha1.ApplicationIngress{Default: new(true)}) {
+		clearScope(&ingress.Listening)
+		if !sameJSON(ingress, v1alpha1.ApplicationIngress{Default: new(true)}) {
 			others = append(others, ingress)
 		}
 	}

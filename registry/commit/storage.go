@@ -108,7 +108,8 @@ func (w *Write) computeUpdate(ctx context.Context, try attempt) (unchanged bool,
 	if w.New, err = try(w.Old); err != nil {
 		return false, err
 	}
-	if w.stored = w.Old; w.New == nil {
+	w.stored = w.Old
+	if w.New == nil {
 		return false, nil
 	}
 	if w.Old == nil && w.New.GetNamespace() != w.path.Namespace {

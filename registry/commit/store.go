@@ -64,7 +64,8 @@ func (w *Write) commit(ctx context.Context, object v1alpha1.Object) (err error) 
 		case fenceErr != nil:
 			return fmt.Errorf("%w: %w", publish.ErrOutcomeUnknown, err)
 		case sameContent(read, object):
-			if w.stored = read; read == nil {
+			w.stored = read
+			if read == nil {
 				w.stored = w.Old
 			}
 			return nil

@@ -139,7 +139,8 @@ func (w *Write) dryRun(ctx context.Context) (err error) {
 		warn(ctx, fmt.Sprintf("%s%d: %s", v1alpha1.PlanWarningPrefix, i+1, step))
 	}
 	warn(ctx, warnings...)
-	if w.stored = w.observed(w.New, preview.Findings()); w.stored == nil {
+	w.stored = w.observed(w.New, preview.Findings())
+	if w.stored == nil {
 		w.stored = clone(w.Old)
 	}
 	w.stored.Observed().Plan = plan

@@ -151,7 +151,8 @@ func (a *apiBalancers) revoke(ctx context.Context, ranges []string) error {
 // endEdit has the group read again if it is not as we thought. A change of rules is all or nothing, and not idempotent.
 func (a *apiBalancers) endEdit(err error, contradiction string) error {
 	defer a.save()
-	if a.memory.Restriction.Edited = nil; err == nil && !a.listLagging {
+	a.memory.Restriction.Edited = nil
+	if err == nil && !a.listLagging {
 		a.memory.Restriction.Edited = &edit{Ranges: slices.Clone(a.listGroup.ranges), At: time.Now()}
 	}
 	if cloud.HasCode(err, contradiction) || cloud.HasCode(err, groupNotFound) {
@@ -169,7 +170,8 @@ func (a *apiBalancers) deleteListGroup(ctx context.Context) error {
 	switch {
 	case cloud.HasCode(err, "DependencyViolation"):
 		// A deleted balancer's network interfaces outlive it.
-		if kept.InUseAt = time.Now(); kept.InUseSince.IsZero() {
+		kept.InUseAt = time.Now()
+		if kept.InUseSince.IsZero() {
 			kept.InUseSince = kept.InUseAt
 		}
 	case err == nil || cloud.HasCode(err, groupNotFound):

@@ -83,7 +83,8 @@ func (a *apiBalancers) createGroup(ctx context.Context) error {
 func (a *apiBalancers) deleteGroup(ctx context.Context) error {
 	defer a.save()
 	group, err := a.findGroup(ctx, elb.DescribeTargetGroupsInput{Names: []string{a.groupName()}})
-	if a.groupUnseen = group == nil && err == nil && time.Since(a.memory.SpareSince) < publish.SettleTime; a.groupUnseen {
+	a.groupUnseen = group == nil && err == nil && time.Since(a.memory.SpareSince) < publish.SettleTime
+	if a.groupUnseen {
 		return nil
 	}
 	if group != nil {

@@ -132,7 +132,8 @@ func (a *apiBalancers) readDesign(ctx context.Context) error {
 	design.Attributes = differing(design.Attributes, balancerDefaults)
 	delete(design.Attributes, deletionProtection)
 	delete(design.Attributes, "ipv6.deny_all_igw_traffic")
-	if design.TargetGroup = ""; group != nil {
+	design.TargetGroup = ""
+	if group != nil {
 		design.TargetGroup = aws.ToString(group.TargetGroupArn)
 	} else if a.internalGroup == nil {
 		return publish.Refusef("there is no target group for %s, and %s has none on port %d to copy; restore its listener first",

@@ -36,7 +36,8 @@ func (b *blueprint) elasticIPs() (ids []string) {
 // replaceParts follows the internal balancer's tags.
 func (a *apiBalancers) replaceParts(design *blueprint) {
 	replaced := func(id string) string {
-		if id = cmp.Or(a.internalTags[replaceTag+id], id); id != noReplacement {
+		id = cmp.Or(a.internalTags[replaceTag+id], id)
+		if id != noReplacement {
 			return id
 		}
 		return ""
@@ -46,7 +47,8 @@ func (a *apiBalancers) replaceParts(design *blueprint) {
 	}
 	var groups []string
 	for _, id := range design.SecurityGroups {
-		if id = replaced(id); id != "" && !slices.Contains(groups, id) {
+		id = replaced(id)
+		if id != "" && !slices.Contains(groups, id) {
 			groups = append(groups, id)
 		}
 	}
@@ -110,7 +112,8 @@ func (a *apiBalancers) explainCreate(err error) error {
 	kind, ids := "Elastic IP", a.design.elasticIPs()
 	switch failure.Code {
 	case "ResourceInUse":
-		if a.busyAddresses = ids; len(ids) > 0 {
+		a.busyAddresses = ids
+		if len(ids) > 0 {
 			return nil
 		}
 		return err

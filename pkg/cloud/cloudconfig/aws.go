@@ -57,7 +57,8 @@ func defaultProfile(file string) map[string]string {
 	settings := map[string]string{}
 	inDefault := false
 	for line := range strings.Lines(strings.TrimPrefix(file, "\ufeff")) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "[") {
 			inDefault = strings.Trim(line, "[] ") == "default"
 		} else if key, value, ok := strings.Cut(line, "="); ok && inDefault {
 			settings[strings.ToLower(strings.TrimSpace(key))] = strings.Trim(value, " \t\"")

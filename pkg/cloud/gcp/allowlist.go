@@ -81,7 +81,8 @@ func (a *apiBalancers) readFilter(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if a.filter, a.listUnread = found, false; found != nil && found.exists() {
+	a.filter, a.listUnread = found, false
+	if found != nil && found.exists() {
 		a.memory.Restriction = a.listMemory
 	}
 	return nil

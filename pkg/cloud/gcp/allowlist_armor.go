@@ -171,7 +171,8 @@ func (f *armor) planRestrict(plan *publish.Plan, ranges []string) error {
 		}
 	}
 	if slot < 0 {
-		if slot = 0; f.attached() == 0 {
+		slot = 0
+		if f.attached() == 0 {
 			slot = 1
 		}
 		if f.found[slot] != nil {
@@ -187,7 +188,8 @@ func (f *armor) planRestrict(plan *publish.Plan, ranges []string) error {
 }
 
 func (f *armor) planLift(plan *publish.Plan) {
-	if f.planWait(plan); f.attached() >= 0 {
+	f.planWait(plan)
+	if f.attached() >= 0 {
 		plan.Add(f.attaching("detach the Cloud Armor policy from the backend service "+f.service.Name, "").AfterCommit())
 	}
 }

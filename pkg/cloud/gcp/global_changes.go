@@ -68,7 +68,8 @@ func (f *globalChanges) poll(ctx context.Context) error {
 	if !ended || err != nil {
 		return err
 	}
-	if f.end(failure); failure != nil && f.started {
+	f.end(failure)
+	if failure != nil && f.started {
 		return failure
 	}
 	return nil

@@ -157,7 +157,8 @@ func (f *frontend) refresh(ctx context.Context) error {
 		return err
 	}
 	started := f.started
-	if f.end(failure); failure != nil && started && !f.achieved(t) {
+	f.end(failure)
+	if failure != nil && started && !f.achieved(t) {
 		return f.excuse(t, failure)
 	}
 	return nil
@@ -182,7 +183,8 @@ func (s scope) pollOperation(ctx context.Context, name, permission string) (ende
 }
 
 func (f *frontend) end(failure *cloud.Error) {
-	if f.Failed = nil; failure != nil {
+	f.Failed = nil
+	if failure != nil {
 		f.Failed = &failedOperation{Task: f.Running.Task, Cause: failure}
 	}
 	f.Unlabelled = f.Unlabelled && !f.doing(labelRule)

@@ -54,7 +54,8 @@ func (p *provider) InspectBalancer(ctx context.Context, service cloud.ServiceBal
 		})
 	}
 	rule, err := p.regional.findRule(ctx, service.Name)
-	if early.Wait(); rule == nil || rule.IPAddress != service.Address {
+	early.Wait()
+	if rule == nil || rule.IPAddress != service.Address {
 		return nil, err
 	}
 	return &serviceBalancer{provider: p, service: service, rule: rule, healthyAt: healthyAt}, nil

@@ -133,7 +133,8 @@ func (v *view) readService(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if v.service = service; service == nil || v.Goal.Absent {
+	v.service = service
+	if service == nil || v.Goal.Absent {
 		return nil
 	}
 	sync, err := cluster.LastSync(ctx, v.client, service)

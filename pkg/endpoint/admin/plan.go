@@ -30,7 +30,8 @@ func (v *view) Plan() (publish.Plan, error) {
 		return plan, nil
 	}
 	if v.Urgent {
-		if plan.Steps = v.closing(); len(plan.Steps) > 0 {
+		plan.Steps = v.closing()
+		if len(plan.Steps) > 0 {
 			v.rememberName(&plan)
 			return plan, nil
 		}
@@ -141,7 +142,8 @@ func (v *view) report() publish.Report {
 		return report
 	}
 	report.Ranges = v.service.Spec.LoadBalancerSourceRanges
-	if report.Address = cluster.Address(v.service); report.Address != "" {
+	report.Address = cluster.Address(v.service)
+	if report.Address != "" {
 		report.Scope = cloud.TraitsOf(v.facts.Platform).Scope(v.service.Annotations)
 	}
 	if v.lb.Found == nil || v.inspection == nil || !v.hasLiveService() || isGated(v.service) {
@@ -163,7 +165,8 @@ func (v *view) takeOwnership(plan *publish.Plan) error {
 	if err := v.records.Refusal(""); err != nil && !v.ownsName() {
 		return err
 	}
-	if v.rememberName(plan); v.service != nil {
+	v.rememberName(plan)
+	if v.service != nil {
 		plan.Remember(func() { v.Memory.Service = v.service.UID })
 	}
 	return nil
@@ -172,7 +175,8 @@ func (v *view) takeOwnership(plan *publish.Plan) error {
 func (v *view) planService(plan *publish.Plan) {
 	if v.hasLiveService() {
 		if next := v.nextRanges(); v.outOfShape() {
-			if plan.Add(v.reshaping(next)); !slices.Equal(next, v.Goal.Ranges) {
+			plan.Add(v.reshaping(next))
+			if !slices.Equal(next, v.Goal.Ranges) {
 				plan.Add(v.reshaping(v.Goal.Ranges))
 			}
 		}

@@ -55,7 +55,8 @@ func (v *view) findsList() bool {
 
 // rememberList keeps the list through a Lockdown, which must bring it back.
 func (v *view) rememberList() {
-	if v.Memory.AllowList = v.liveList(); v.balancers.Public() == nil && !v.Goal.Lockdown {
+	v.Memory.AllowList = v.liveList()
+	if v.balancers.Public() == nil && !v.Goal.Lockdown {
 		v.Memory.AllowList = nil
 	}
 }
@@ -64,7 +65,8 @@ func (v *view) reportList(report *publish.Report) {
 	if !v.balancers.Complete() {
 		return
 	}
-	if report.Ranges = v.liveList(); !v.Goal.isRestricted() {
+	report.Ranges = v.liveList()
+	if !v.Goal.isRestricted() {
 		return
 	}
 	if report.Ranges == nil {

@@ -41,14 +41,6 @@ func backendOf(controller v1alpha1.Controller) router.Backend {
 	return nil
 }
 
-// portsOf counts the ports of a backend's balancers, which as a rule are HTTP's and HTTPS's.
-func portsOf(backend router.Backend) int {
-	if counter, ok := backend.(router.PortCounter); ok {
-		return counter.Ports()
-	}
-	return 2
-}
-
 // Triggers are the routers' Services and Deployments, and whatever else a backend reads.
 func (Endpoints) Triggers(onOpenShift bool) []cluster.Trigger {
 	triggers := []cluster.Trigger{

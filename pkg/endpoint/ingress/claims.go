@@ -170,7 +170,7 @@ func (e entry) warnings(facts cluster.Facts) []string {
 	if len(e.unusable) > 0 {
 		warnf("has no IPv6 address, so %s is left out: remove it", exposure.Brief(e.unusable))
 	}
-	if limit := traits.MaxRanges(portsOf(backendOf(e.goal.Controller))); limit > 0 && len(e.goal.Ranges) > limit {
+	if limit := traits.MaxRanges(backendOf(e.goal.Controller).Ports()); limit > 0 && len(e.goal.Ranges) > limit {
 		warnf("has %d ranges, and the default security group quota fits %d: "+
 			"raise the quota, or the list will not take effect", len(e.goal.Ranges), limit)
 	}

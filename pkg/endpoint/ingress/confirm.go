@@ -114,7 +114,8 @@ func (v *view) planRead(plan *publish.Plan, lb *router.Balancer, wildcard string
 	}
 	follows := r.allowList.Follows(lb.Ranges())
 	if !follows && v.Settled && v.confirmed.Live == stateOf(lb) {
-		if addAfterCommit(plan, balancer.RestoreRules(v.client, lb.Service, lb.LastSync())); len(plan.Steps) > 0 {
+		addAfterCommit(plan, balancer.RestoreRules(v.client, lb.Service, lb.LastSync()))
+		if len(plan.Steps) > 0 {
 			return
 		}
 	}

@@ -54,7 +54,8 @@ func (p planner) Observe(ctx context.Context, r request) (publish.View[router.Go
 	}
 	r.Goal = router.Goal{Intent: router.Removed}
 	others, err := p.observeEach(ctx, candidates[1:], r)
-	if v.views = append(v.views, others...); r.Urgent {
+	v.views = append(v.views, others...)
+	if r.Urgent {
 		return v, nil
 	}
 	return v, err

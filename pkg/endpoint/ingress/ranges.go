@@ -51,14 +51,15 @@ func (v *view) planInterim(plan *publish.Plan, lb *router.Balancer) bool {
 	}
 	next := wanted
 	if r.err == nil {
-		next = balancer.NextList(r.allowList.Listed(), wanted, lb.Traits.MaxRangesInTransit(lb.Service.Annotations, portsOf(v.backend)))
+		next = balancer.NextList(r.allowList.Listed(), wanted, lb.Traits.MaxRangesInTransit(lb.Service.Annotations, v.backend.Ports()))
 	}
 	if slices.Equal(next, v.ranges()) {
 		return false
 	}
 	says := "change the allow-list in parts, since the old and the new ranges do not fit together"
 	plan.Add(publish.Read(says, func(ctx context.Context) error {
-		if v.confirmed.Interim, v.confirmed.InterimFor = nil, ""; !slices.Equal(next, wanted) {
+		v.confirmed.Interim, v.confirmed.InterimFor = nil, ""
+		if !slices.Equal(next, wanted) {
 			v.confirmed.Interim, v.confirmed.InterimFor = next, digest(wanted)
 		}
 		return v.observeWanted(ctx)

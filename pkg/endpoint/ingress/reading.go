@@ -47,7 +47,8 @@ func (v *view) readInto(ctx context.Context, r *reading, lb *router.Balancer, wi
 		return err
 	}
 	found, err := balancer.Find(ctx, provider, balancer.Of(lb.Service))
-	if r.gone = found == nil; r.gone {
+	r.gone = found == nil
+	if r.gone {
 		return err
 	}
 	var reads errgroup.Group

@@ -97,11 +97,13 @@ func (c *Call) Answered() {
 		return
 	}
 	t.update(func() {
-		if t.tally.Answered++; t.probe != c {
+		t.tally.Answered++
+		if t.probe != c {
 			return
 		}
 		t.probe = nil
-		if t.gate.noteAnswer(c.api); !t.needsScarce() {
+		t.gate.noteAnswer(c.api)
+		if !t.needsScarce() {
 			t.admitted = true
 			t.gate.open()
 		}
@@ -116,7 +118,8 @@ func (c *Call) Throttled() time.Duration {
 		t.update(func() {
 			t.tally.Throttled++
 			t.gate.noteThrottle(c.operation)
-			if gated = !c.exempt && !t.admitted; gated {
+			gated = !c.exempt && !t.admitted
+			if gated {
 				t.gate.shut(c.api, t.longestPause)
 			}
 		})

@@ -78,7 +78,8 @@ func (g *Gate) shut(api string, longest time.Duration) {
 	if since >= memory {
 		g.pause, g.scarce = 0, new(sets.New[string]())
 	}
-	if g.scarce.Insert(api); since >= 0 {
+	g.scarce.Insert(api)
+	if since >= 0 {
 		g.pause = min(max(growth*g.pause, firstPause), longest)
 		g.opensAt = time.Now().Add(g.pause/2 + rand.N(g.pause))
 	}

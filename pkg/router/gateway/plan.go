@@ -52,7 +52,8 @@ func (v *view) planPublished(plan *publish.Plan, found router.Goal) error {
 		return err
 	}
 	v.planRecords(plan, found.Domain)
-	if v.certificate.Plan(plan); len(plan.Steps) == 0 {
+	v.certificate.Plan(plan)
+	if len(plan.Steps) == 0 {
 		v.planProgrammed(plan)
 	}
 	return nil
@@ -141,7 +142,8 @@ func (v *view) creating(g *gatewayv1.Gateway) publish.Step {
 		return !labels.SelectorFromValidatedSet(sent).Matches(labels.Set(annotationsOf(stored)))
 	}
 	return router.Create(v.client, v.describeCreation(), g, func(created *gatewayv1.Gateway) {
-		if v.object, v.created = created, true; stripped(created) {
+		v.object, v.created = created, true
+		if stripped(created) {
 			v.memory.Passes, v.memory.Drops = "", v.goal.Class
 		}
 	}).CheckedBy(func(ctx context.Context) error {
@@ -212,7 +214,8 @@ func (v *view) planEdits(plan *publish.Plan) {
 	}
 	listen := func(g *gatewayv1.Gateway) { setListeners(g, v.goal) }
 	certified := v.object.DeepCopy()
-	if setCertificate(certified, v.goal.Certificate); changes(certified, listen) {
+	setCertificate(certified, v.goal.Certificate)
+	if changes(certified, listen) {
 		says := fmt.Sprintf("have the Gateway %s listen for *.%s", v.name, v.goal.Domain)
 		plan.Add(v.patch("set-listeners", says, listen).AfterCommit())
 	}
@@ -249,7 +252,8 @@ func (v *view) planRemoved(plan *publish.Plan, found router.Goal) {
 	v.planRecordsGone(plan)
 	done := len(plan.Steps) == 0
 	plan.Remember(func() {
-		if v.memory.Made, v.memory.Blueprint = true, nil; done {
+		v.memory.Made, v.memory.Blueprint = true, nil
+		if done {
 			*v.memory = memory{}
 		}
 	})

@@ -28,7 +28,8 @@ func isClusterIP(g *gatewayv1.Gateway) bool {
 // setClusterIP moves the allow-list in the same edit, so that the Service is never a LoadBalancer without it.
 func setClusterIP(g *gatewayv1.Gateway, clusterIP bool) {
 	ranges := rangesOf(g)
-	if delete(g.Annotations, serviceTypeAnnotation); clusterIP {
+	delete(g.Annotations, serviceTypeAnnotation)
+	if clusterIP {
 		metav1.SetMetaDataAnnotation(&g.ObjectMeta, serviceTypeAnnotation, string(corev1.ServiceTypeClusterIP))
 	}
 	setRanges(g, ranges)

@@ -39,6 +39,9 @@ func (Backend) Refusal(name string, goal router.Goal, _ cluster.Facts) error {
 	return nil
 }
 
+// Ports counts HTTP and HTTPS.
+func (Backend) Ports() int { return 2 }
+
 // Triggers are none: every change shows in a Service or a Deployment.
 func (Backend) Triggers(bool) []cluster.Trigger { return nil }
 

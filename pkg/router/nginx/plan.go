@@ -254,7 +254,8 @@ func (v *View) planLive(plan *publish.Plan) {
 
 // planRecords leads the domain to the Service. Once it does, no balancer is being replaced.
 func (v *View) planRecords(plan *publish.Plan, domain string, service *corev1.Service) {
-	if v.dns.Plan(plan, domain, v.domain(), service); len(plan.Steps) == 0 {
+	v.dns.Plan(plan, domain, v.domain(), service)
+	if len(plan.Steps) == 0 {
 		plan.Remember(func() { v.memory.Type = "" })
 	}
 }
@@ -278,7 +279,8 @@ func (v *View) planRemoved(plan *publish.Plan) {
 	}
 	// An emergency cannot wait for DNS.
 	if !v.urgent || !ours || !v.live() {
-		if v.dns.PlanRemoved(plan, v.domain(), address); len(plan.Steps) == 0 {
+		v.dns.PlanRemoved(plan, v.domain(), address)
+		if len(plan.Steps) == 0 {
 			plan.Remember(func() { *v.memory = Memory{} })
 		}
 	}

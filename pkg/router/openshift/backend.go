@@ -39,6 +39,9 @@ func (Backend) Refusal(name string, goal router.Goal, facts cluster.Facts) error
 		"and the cluster runs %s: remove them, or upgrade", name, RangesSince, facts.Version)
 }
 
+// Ports counts HTTP and HTTPS.
+func (Backend) Ports() int { return 2 }
+
 // Triggers are the IngressControllers and their DNSRecords.
 func (Backend) Triggers(onOpenShift bool) []cluster.Trigger {
 	if !onOpenShift {
