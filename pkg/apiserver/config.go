@@ -147,6 +147,7 @@ func newGenericConfig() *genericapiserver.RecommendedConfig {
 	generic.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(openapi.GetOpenAPIDefinitions, namer)
 	generic.OpenAPIConfig.Info.Title, generic.OpenAPIConfig.Info.Version = Name, v1alpha1.SchemeGroupVersion.Version
 	generic.OpenAPIV3Config.Info.Title, generic.OpenAPIV3Config.Info.Version = Name, v1alpha1.SchemeGroupVersion.Version
-	generic.OpenAPIConfig.PostProcessSpec, generic.OpenAPIV3Config.PostProcessSpec = withoutStrategicPatchV2, withoutStrategicPatchV3
+	generic.OpenAPIConfig.PostProcessSpec = withoutStrategicPatchV2
+	generic.OpenAPIV3Config.PostProcessSpec = withoutStrategicPatchV3
 	return generic
 }

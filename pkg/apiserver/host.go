@@ -28,7 +28,9 @@ func (c *Config) fitToHost(context.Context) error {
 		mutating.PluginName:   "mutatingadmissionpolicies",
 	}
 	for plugin, resource := range resources {
-		if !slices.ContainsFunc(admission.APIResources, func(served metav1.APIResource) bool { return served.Name == resource }) {
+		if !slices.ContainsFunc(admission.APIResources, func(served metav1.APIResource) bool {
+			return served.Name == resource
+		}) {
 			klog.InfoS("Turned off an admission plugin, since the host does not serve its resource", "plugin", plugin)
 			c.Generic.Admission.DisablePlugins = append(c.Generic.Admission.DisablePlugins, plugin)
 		}

@@ -24,7 +24,8 @@ func withPatchTypeCheck(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		info, known := request.RequestInfoFrom(r.Context())
 		kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-		if known && info.Verb == "patch" && (kind == string(types.MergePatchType) || kind == string(types.StrategicMergePatchType)) {
+		merges := kind == string(types.MergePatchType) || kind == string(types.StrategicMergePatchType)
+		if known && info.Verb == "patch" && merges {
 			// The library reads the body again, and reports one that is cut short or too long.
 			var patch bytes.Buffer
 			err := checkTypes(info.Resource, io.TeeReader(io.LimitReader(r.Body, maxRequestBytes), &patch))

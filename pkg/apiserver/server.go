@@ -54,7 +54,8 @@ func (c *Config) New() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: c, identity: fmt.Sprintf("%s_%d_%s", hostname, os.Getpid(), uuid.NewUUID()), events: record.NewBroadcaster()}
+	identity := fmt.Sprintf("%s_%d_%s", hostname, os.Getpid(), uuid.NewUUID())
+	s := &Server{config: c, identity: identity, events: record.NewBroadcaster()}
 	if s.generic, err = c.generic.Complete().New(Name, genericapiserver.NewEmptyDelegate()); err != nil {
 		return nil, err
 	}

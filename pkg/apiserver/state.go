@@ -47,7 +47,9 @@ func (s *Server) readState(ctx context.Context) (metrics.State, error) {
 func readStored[T any, P cluster.Object[T]](
 	ctx context.Context, config *Config, resource string,
 ) (objects []T, unreadable []publish.Owner, err error) {
-	store := backing.New(config.client, v1alpha1.Resource(resource), registry.StorageCodec(), func() runtime.Object { return P(new(T)) })
+	store := backing.New(config.client, v1alpha1.Resource(resource), registry.StorageCodec(), func() runtime.Object {
+		return P(new(T))
+	})
 	found, skipped, err := store.All(ctx)
 	if err != nil {
 		return nil, nil, fmt.Errorf("list the stored %s: %w", resource, err)

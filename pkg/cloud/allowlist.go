@@ -15,7 +15,8 @@ type RestrictableBalancers interface {
 	// Admitted is who may connect to the public balancer. Listed is empty unless our rules decide that.
 	// Known is false if there is no list to keep, and they could not be read at once.
 	Admitted() (sources Sources, known bool)
-	// PlanAllowList adds the steps that put the list in force or, if there is none, lift ours. They precede those of PlanOpen.
+	// PlanAllowList adds the steps that put the list in force or, if there is none, lift ours.
+	// They precede those of PlanOpen.
 	PlanAllowList(*publish.Plan) error
 	// Rebuilds reports whether PlanOpen must replace the public balancer for that.
 	Rebuilds() bool

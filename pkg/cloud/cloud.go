@@ -28,7 +28,8 @@ type APICloser interface {
 	CloseAPI(ctx context.Context, memory json.RawMessage) (sent bool, err error)
 }
 
-// Connector returns the cluster's Provider. It fails if the platform is not supported or the credentials cannot be read.
+// Connector returns the cluster's Provider.
+// It fails if the platform is not supported or the credentials cannot be read.
 type Connector func(context.Context) (Provider, error)
 
 // Zone is one of the cluster's two DNS zones.

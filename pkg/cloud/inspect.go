@@ -62,13 +62,15 @@ type FirewallMemory struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// Firewall is the observed rules of the cluster's network. Its methods do no I/O, and the steps that they plan update it.
+// Firewall is the observed rules of the cluster's network.
+// Its methods do no I/O, and the steps that they plan update it.
 type Firewall interface {
 	// Sources is who may connect to a balancer. It fails if the rules may not be read.
 	Sources(ServiceBalancer) (Sources, error)
 	// Refresh reads the rules again.
 	Refresh(context.Context) error
-	// PlanRestrict adds the steps that let only the ranges reach the API's port at an address, which is "" until it is known.
+	// PlanRestrict adds the steps that let only the ranges reach the API's port at an address,
+	// which is "" until it is known.
 	PlanRestrict(plan *publish.Plan, address string, ranges []string)
 	// PlanRemove adds the steps that delete our rules.
 	PlanRemove(*publish.Plan)

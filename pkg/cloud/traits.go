@@ -22,7 +22,8 @@ type ServiceTraits struct {
 	NLB Annotation
 	// IdleTimeoutKey is the annotation for a Classic balancer's idle timeout in seconds, if there is one.
 	IdleTimeoutKey string
-	// RulesPerBalancer is the default quota of firewall rules, or 0 if there is none. A range takes one for each port and one for ICMP.
+	// RulesPerBalancer is the default quota of firewall rules, or 0 if there is none.
+	// A range takes one for each port and one for ICMP.
 	RulesPerBalancer int
 	// SchemeKey is the annotation in which an optional second controller reads the scope, if the cloud has one.
 	SchemeKey string
@@ -117,7 +118,8 @@ func TakesIPv6(facts cluster.Facts, kind v1alpha1.BalancerType) bool {
 	return !known
 }
 
-// MaxRanges is how many source ranges fit the default quota of a balancer with that many ports, or 0 if any number does.
+// MaxRanges is how many source ranges fit the default quota of a balancer with that many ports,
+// or 0 if any number does.
 func (t ServiceTraits) MaxRanges(ports int) int { return t.RulesPerBalancer / (ports + 1) }
 
 // MaxRangesInTransit is how many the old and the new allow-list may have together, or 0 for any number.

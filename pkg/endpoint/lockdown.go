@@ -41,7 +41,8 @@ func Lockable(ctx context.Context, c client.Reader, facts cluster.Facts) (all pu
 	return all, err
 }
 
-// LockedDown is the goal that holds instead while a Lockdown exists. With no goal, only the endpoint's scope is to change.
+// LockedDown is the goal that holds instead while a Lockdown exists.
+// With no goal, only the endpoint's scope is to change.
 func LockedDown(key publish.Key, goal publish.Goal) publish.Goal {
 	if closes, ok := familyOf(key).(lockable); ok {
 		return closes.LockedDown(goal)

@@ -97,7 +97,8 @@ func (e Exposure) Intersect(other Exposure) Exposure {
 		}
 	}
 	if e.Routes != nil && other.Routes != nil {
-		both.Routes = &Routes{Controller: e.Routes.Controller, Selector: intersectSelectors(e.Routes.Selector, other.Routes.Selector)}
+		selector := intersectSelectors(e.Routes.Selector, other.Routes.Selector)
+		both.Routes = &Routes{Controller: e.Routes.Controller, Selector: selector}
 	}
 	return both
 }

@@ -72,7 +72,8 @@ func implies(a, b metav1.LabelSelectorRequirement) bool {
 		return !slices.ContainsFunc(a.Values, shared)
 	case pair{metav1.LabelSelectorOpNotIn, metav1.LabelSelectorOpNotIn}:
 		return subset(b.Values, a.Values)
-	case pair{metav1.LabelSelectorOpIn, metav1.LabelSelectorOpExists}, pair{metav1.LabelSelectorOpDoesNotExist, metav1.LabelSelectorOpNotIn}:
+	case pair{metav1.LabelSelectorOpIn, metav1.LabelSelectorOpExists},
+		pair{metav1.LabelSelectorOpDoesNotExist, metav1.LabelSelectorOpNotIn}:
 		return true
 	}
 	return a.Operator == b.Operator

@@ -69,7 +69,8 @@ func (p *ControlPlane) patchSet(ctx context.Context, object *unstructured.Unstru
 	return p.explain(cluster.Patch(ctx, p.client, object, edit, options...))
 }
 
-// suspensionSeen reports whether the operator knows that the set is at OnDelete, by our suspension or its owner's choice.
+// suspensionSeen reports whether the operator knows that the set is at OnDelete, by our
+// suspension or its owner's choice.
 func (s *set) suspensionSeen() bool {
 	since := s.object.GetGeneration()
 	if record, _ := s.suspension(); record.Generation > 0 {

@@ -33,8 +33,9 @@ func (e *Engine) CloseFromMemory(
 	return unconfirmed
 }
 
-// closeUnread keeps a Lockdown at the one call that closes an endpoint while the cloud throttles. The reads that an observation
-// begins with would spend the account's calls, and the time, on something else. It returns the endpoints to observe now.
+// closeUnread keeps a Lockdown at the one call that closes an endpoint while the cloud throttles.
+// The reads that an observation begins with would spend the account's calls, and the time, on
+// something else. It returns the endpoints to observe now.
 func (p *pass) closeUnread(ctx context.Context, due []target) ([]target, error) {
 	i := slices.IndexFunc(due, p.canCloseUnread)
 	if i < 0 || !p.gate.ThrottledLately() && !p.engine.writes.ThrottledLately() {

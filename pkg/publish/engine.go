@@ -77,7 +77,8 @@ type Object struct {
 	ChangesAt time.Time
 }
 
-// Limit is what binds a paused object's endpoints all the same. Its methods do no I/O, and return "" to leave one alone.
+// Limit is what binds a paused object's endpoints all the same.
+// Its methods do no I/O, and return "" to leave one alone.
 type Limit interface {
 	// Correction is the goal for an endpoint that was found to admit more than it may.
 	Correction(key Key, goal, found Goal) Goal
@@ -121,7 +122,8 @@ func claimantsOf(objects []Object) map[Key]claimant {
 	return claimants
 }
 
-// Claimant returns the object whose claim on an endpoint stands. A claim that yields does not count, nor does a Lockdown's.
+// Claimant returns the object whose claim on an endpoint stands.
+// A claim that yields does not count, nor does a Lockdown's.
 func Claimant(objects []Object, key Key) (Owner, bool) {
 	claim, ok := claimantsOf(objects)[key]
 	return claim.object.Owner, ok && !claim.Yields && claim.object.Lockdown == nil

@@ -43,7 +43,8 @@ func (c claimant) unenforced() bool {
 	return c.object.Lockdown != nil || c.object.Paused && c.Scope == v1alpha1.External
 }
 
-// followLockdown runs before the dirty endpoints are aimed at the stored objects. It returns those that are to keep their goals.
+// followLockdown runs before the dirty endpoints are aimed at the stored objects.
+// It returns those that are to keep their goals.
 func (l *ledger) followLockdown(objects []Object) (exempt []Key) {
 	claimants := claimantsOf(objects)
 	l.lockdown = lockdownAmong(objects)
@@ -153,7 +154,8 @@ func (l *ledger) reopen(claimants map[Key]claimant) {
 	l.lowerFormat()
 }
 
-// lowerFormat lets an earlier release in again once no goal of a Lockdown's is left. It would misread one, and let go of the router.
+// lowerFormat lets an earlier release in again once no goal of a Lockdown's is left.
+// It would misread one, and let go of the router.
 func (l *ledger) lowerFormat() {
 	for _, entry := range l.Dirty {
 		if entry.AfterLockdown {

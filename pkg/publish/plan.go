@@ -96,7 +96,8 @@ type Report struct {
 	// Serving is true if Host leads to a working public balancer.
 	Serving bool
 
-	// AllowListEnforced says whether the cloud keeps out everyone who is not in Ranges. It is empty if there is no list.
+	// AllowListEnforced says whether the cloud keeps out everyone who is not in Ranges.
+	// It is empty if there is no list.
 	AllowListEnforced metav1.ConditionStatus
 	// AllowListMessage says why it is not true.
 	AllowListMessage string

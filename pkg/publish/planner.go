@@ -51,6 +51,7 @@ type Noter[G, M any] interface {
 
 // Closer is a Planner that can close an endpoint for a Lockdown from its memory alone.
 type Closer[M any] interface {
-	// CloseFromMemory reads nothing first, and reports whether it called the cloud. The endpoint is observed afterwards.
+	// CloseFromMemory reads nothing first, and reports whether it called the cloud.
+	// The endpoint is observed afterwards.
 	CloseFromMemory(context.Context, M) (sent bool, err error)
 }

@@ -148,9 +148,13 @@ func (p *pass) reconcile(t *Txn) error {
 	ctx, cancel := t.interruptible(1)
 	defer cancel()
 	// One endpoint that keeps failing must not use up the time of the others.
-	slices.SortStableFunc(p.runs, func(a, b *run) int { return cmp.Compare(p.schedule.failures(a.key), p.schedule.failures(b.key)) })
+	slices.SortStableFunc(p.runs, func(a, b *run) int {
+		return cmp.Compare(p.schedule.failures(a.key), p.schedule.failures(b.key))
+	})
 	for _, r := range p.runs {
-		if steps := r.remaining(change); len(steps) > 0 && !r.dirty && !p.targets[r.key].overdue && p.schedule.noteDrift(r.key, steps) {
+		steps := r.remaining(change)
+		drifted := len(steps) > 0 && !r.dirty && !r.overdue
+		if drifted && p.schedule.noteDrift(r.key, steps) {
 			t.Observer.Drifted(r.owner, r.key, steps)
 		}
 		if p.needsChange(r) && ctx.Err() == nil {

@@ -20,7 +20,8 @@ const (
 	persistentFailures = 3
 
 	// Each throttled call stretches the period, and each answered one shrinks it. The two cancel out when a few
-	// calls in a hundred are throttled, so the clusters of an account settle just within its limits, however many they are.
+	// calls in a hundred are throttled, so the clusters of an account settle just within its
+	// limits, however many they are.
 	stretchBy, shrinkBy = 2, 0.99
 	longestPeriod       = 15 * time.Minute
 	// longestUrgentPeriod is for what an emergency has closed. Any shorter, and 500 Lockdowns would starve each other.
@@ -129,7 +130,9 @@ func restPause(resync, period time.Duration) time.Duration {
 
 // canPutOff reports whether these observations are only resyncs, in an account that is known to be short of calls.
 func (s *schedule) canPutOff(due []target) bool {
-	return s.period > s.resync && !slices.ContainsFunc(due, func(t target) bool { return t.closing || t.urgent || !s.slots[t.key].resting })
+	return s.period > s.resync && !slices.ContainsFunc(due, func(t target) bool {
+		return t.closing || t.urgent || !s.slots[t.key].resting
+	})
 }
 
 // putOff skips one resync. The next is not skipped, so status comes to show throttling that lasts.

@@ -6,7 +6,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Survey says how each claimed or dirty endpoint stands now, as repair would see it. It takes no lock and changes nothing.
+// Survey says how each claimed or dirty endpoint stands now, as repair would see it.
+// It takes no lock and changes nothing.
 func Survey(ctx context.Context, c client.Reader, snapshot Snapshot) (map[Key]Result, error) {
 	l, err := loadLedger(ctx, c)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 // ErrThrottled marks a call that the cloud throttled, or a failure for lack of time after throttling had used it up.
 var ErrThrottled = errors.New("the cloud's throttling had used up the time")
 
-// RetryAfter is how long until the next ordinary write may call the cloud. It is zero unless writes have been throttled.
+// RetryAfter is how long until the next ordinary write may call the cloud.
+// It is zero unless writes have been throttled.
 func (e *Engine) RetryAfter() time.Duration { return e.writes.OpensIn() }
 
 // gateTimeout is how long work may wait for its first call to get through, and still have time for the others.

@@ -84,7 +84,10 @@ func (e *Engine) Preview(ctx context.Context, snapshot Snapshot) (t *Txn, err er
 	deadline := time.Now().Add(e.Budget)
 	turn := e.newWriteTurn()
 	ctx = pacing.Eager(pacing.With(ctx, turn))
-	t = &Txn{Engine: e, ctx: ctx, work: ctx, turn: turn, deadline: deadline, commitBy: deadline, snapshot: snapshot, writeState: &writeState{}}
+	t = &Txn{
+		Engine: e, ctx: ctx, work: ctx, turn: turn,
+		deadline: deadline, commitBy: deadline, snapshot: snapshot, writeState: &writeState{},
+	}
 	t.ledger, err = loadLedger(ctx, e.Client)
 	return t, err
 }

@@ -8,7 +8,8 @@ import (
 // schemes are for the AWS Load Balancer Controller. Where that takes the Service, a balancer without one is internal.
 var schemes = map[v1alpha1.Listening]string{v1alpha1.External: "internet-facing", v1alpha1.Internal: "internal"}
 
-// Annotate returns a copy of a Service's annotations that asks either of the cloud's controllers for the scope and type.
+// Annotate returns a copy of a Service's annotations that asks either of the cloud's controllers
+// for the scope and type.
 func Annotate(
 	traits cloud.ServiceTraits, annotations map[string]string, scope v1alpha1.Listening, kind v1alpha1.BalancerType,
 ) map[string]string {

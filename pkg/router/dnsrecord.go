@@ -9,7 +9,8 @@ import (
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 )
 
-// RecordPublished reports whether a DNSRecord, which may be nil, has the address, and the ingress operator has nothing against it.
+// RecordPublished reports whether a DNSRecord, which may be nil, has the address, and the ingress
+// operator has nothing against it.
 // That is only a hint of what the zones hold: the operator writes status when a zone's condition changes,
 // so the conditions, and observedGeneration with them, may date from an earlier address.
 func RecordPublished(record *ingressv1.DNSRecord, address string) (bool, error) {

@@ -47,7 +47,8 @@ func (w *Wildcard) PlanRead(plan *publish.Plan, given ...string) bool {
 	return w.planRead(plan, given, func(error) bool { return false })
 }
 
-// PlanReadIfAllowed is PlanRead for records that someone else writes. Those that the server may not read are taken for absent.
+// PlanReadIfAllowed is PlanRead for records that someone else writes.
+// Those that the server may not read are taken for absent.
 func (w *Wildcard) PlanReadIfAllowed(plan *publish.Plan, given ...string) {
 	w.planRead(plan, given, balancer.Forbidden)
 }

@@ -15,7 +15,9 @@ var table = commit.Table[object]{
 	{Name: "Ranges", Description: "How many address ranges are let in.", Cell: func(o object) string {
 		return strconv.Itoa(len(endpoint(o).AllowedCIDRBlocks))
 	}},
-	{Name: "Address", Description: "The load balancer's address.", Wide: true, Cell: func(o object) string { return endpoint(o).Address }},
+	{Name: "Address", Description: "The load balancer's address.", Wide: true, Cell: func(o object) string {
+		return endpoint(o).Address
+	}},
 }
 
 func endpoint(o object) v1alpha1.EndpointStatus {

@@ -71,8 +71,10 @@ func (s *Store) encode(obj runtime.Object, limit int) (content, error) {
 // fill puts the content into a backing object, and reports whether that calls for a write.
 // Labels that a restore has added do not.
 func (s *Store) fill(stored *storagev1.StoredObject, id types.NamespacedName, c content) (changed bool) {
-	// Mirrored labels stay until Unmirror: a replica of the first release may still be running, and its watches select on them.
-	wanted := labels.Merge(mirroredLabels(stored, c.labels), labels.Set{labelResource: s.resource.Resource, labelNamespace: id.Namespace})
+	// Mirrored labels stay until Unmirror: a replica of the first release may still be running,
+	// and its watches select on them.
+	own := labels.Set{labelResource: s.resource.Resource, labelNamespace: id.Namespace}
+	wanted := labels.Merge(mirroredLabels(stored, c.labels), own)
 	changed = stored.Payload != c.payload || !labels.SelectorFromValidatedSet(wanted).Matches(labels.Set(stored.Labels))
 	stored.Format, stored.Payload, stored.Labels = c.format, c.payload, wanted
 	return changed

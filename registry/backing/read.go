@@ -81,7 +81,8 @@ func (s *Store) setPage(list runtime.Object, entries []entry, sc scope, revision
 	if limit, total := opts.Predicate.Limit, int64(len(entries)); limit > 0 && total > limit {
 		entries = entries[:limit]
 		var err error
-		if next, remaining, err = storage.PrepareContinueToken(entries[limit-1].key, sc.key, int64(revision), total, true, opts); err != nil {
+		next, remaining, err = storage.PrepareContinueToken(entries[limit-1].key, sc.key, int64(revision), total, true, opts)
+		if err != nil {
 			return err
 		}
 	}

@@ -109,7 +109,8 @@ func (s *Store) watchBacking(
 	return source, nil
 }
 
-// selectedAt returns the objects that a label selector matches at a revision, by key, or nil if there is no such selector.
+// selectedAt returns the objects that a label selector matches at a revision, by key, or nil if
+// there is no such selector.
 // The host cannot apply it, and its events do not say what an object was before.
 func (s *Store) selectedAt(
 	ctx context.Context, sc scope, predicate storage.SelectionPredicate, revision uint64,

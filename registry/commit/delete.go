@@ -12,7 +12,8 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 )
 
-// delete only drops the object if its namespace is ending: the lock lives there too, and that end must change no exposure.
+// delete only drops the object if its namespace is ending: the lock lives there too, and that end
+// must change no exposure.
 func (w *Write) delete(ctx context.Context, try attempt) error {
 	namespace, err := cluster.Find[corev1.Namespace](ctx, w.path.Client, "", w.Old.GetNamespace())
 	switch {

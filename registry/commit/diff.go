@@ -120,7 +120,8 @@ func (w *Write) released() []publish.Claim {
 	})
 }
 
-// cancelled lists the openings that the write stops asking for. They might otherwise succeed days later, with no object to show for it.
+// cancelled lists the openings that the write stops asking for.
+// They might otherwise succeed days later, with no object to show for it.
 func (w *Write) cancelled() []publish.Key {
 	var keys []publish.Key
 	for _, claim := range w.released() {

@@ -79,7 +79,8 @@ func statusFor(err error, message string) *apierrors.StatusError {
 
 // postponeRetry has the client of a 429 stay away for at least that long.
 func postponeRetry(err error, wait time.Duration) {
-	if reply, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsTooManyRequests(reply) && reply.ErrStatus.Details != nil {
+	reply, ok := errors.AsType[*apierrors.StatusError](err)
+	if ok && apierrors.IsTooManyRequests(reply) && reply.ErrStatus.Details != nil {
 		details := reply.ErrStatus.Details
 		details.RetryAfterSeconds = max(details.RetryAfterSeconds, int32(math.Ceil(wait.Seconds())))
 	}

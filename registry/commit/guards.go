@@ -39,7 +39,8 @@ func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Observat
 		reasons = append(reasons, "the hold would be lifted")
 	}
 	// The garbage collector, removing its finalizer, only completes a delete that was allowed.
-	if len(reasons) == 0 || w.New == nil && w.Old.GetDeletionTimestamp() != nil && slices.Contains(garbageCollectors, userName(ctx)) {
+	completesDeletion := w.New == nil && w.Old.GetDeletionTimestamp() != nil
+	if len(reasons) == 0 || completesDeletion && slices.Contains(garbageCollectors, userName(ctx)) {
 		return nil
 	}
 	return w.requireExpose(ctx, reasons)

@@ -42,7 +42,8 @@ func unchangedIncidentFields(object, earlier v1alpha1.Object) *fieldpath.Set {
 		fields.Insert(fieldpath.MakePathOrDie("metadata", "annotations", v1alpha1.AnnotationHold))
 	}
 	if scheme, ok := object.(*v1alpha1.APIScheme); ok {
-		if access := scheme.Spec.TemporaryAccess; len(access) > 0 && sameJSON(access, As[*v1alpha1.APIScheme](earlier).Spec.TemporaryAccess) {
+		access := scheme.Spec.TemporaryAccess
+		if len(access) > 0 && sameJSON(access, As[*v1alpha1.APIScheme](earlier).Spec.TemporaryAccess) {
 			fields.Insert(fieldpath.MakePathOrDie("spec", "temporaryAccess"))
 		}
 	}
@@ -72,7 +73,8 @@ func withoutManagerTimes(object v1alpha1.Object) v1alpha1.Object {
 func fieldsOf(object v1alpha1.Object, chosen func(metav1.ManagedFieldsEntry) bool) *fieldpath.Set {
 	all := fieldpath.NewSet()
 	for _, entry := range object.GetManagedFields() {
-		if own := fieldpath.NewSet(); chosen(entry) && entry.FieldsV1 != nil && own.FromJSON(entry.FieldsV1.GetRawReader()) == nil {
+		own := fieldpath.NewSet()
+		if chosen(entry) && entry.FieldsV1 != nil && own.FromJSON(entry.FieldsV1.GetRawReader()) == nil {
 			all = all.Union(own)
 		}
 	}

@@ -32,7 +32,8 @@ func (c *coverage) String() string {
 
 func isLockdown(owner publish.Owner) bool { return owner.Resource == v1alpha1.Lockdowns }
 
-// resolve works out the goals that hold. While a Lockdown exists, even one that cannot be read, they are not the specs'.
+// resolve works out the goals that hold.
+// While a Lockdown exists, even one that cannot be read, they are not the specs'.
 func (s *snapshot) resolve(ctx context.Context, p *Path) {
 	s.objects, s.lockdown = s.asStored(), nil
 	oldest := slices.IndexFunc(s.objects, func(o publish.Object) bool { return isLockdown(o.Owner) })

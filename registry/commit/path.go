@@ -96,7 +96,8 @@ type Claims struct {
 	Warnings  []string
 	// ChangesAt is when they will change with no write, if ever.
 	ChangesAt time.Time
-	// Schedule, on a kind with temporary access, says whom the object lets in and until when, even while it claims nothing.
+	// Schedule, on a kind with temporary access, says whom the object lets in and until when,
+	// even while it claims nothing.
 	Schedule *exposure.Exposure
 	// Expired are the ranges whose temporary access has ended.
 	Expired []string

@@ -30,5 +30,7 @@ func (w *Write) hasPriority(ctx context.Context) bool {
 		return false
 	}
 	// What may turn out to widen, once it is observed, may yet be refused.
-	return w.setsHold() || !slices.ContainsFunc(dry.changes, func(c change) bool { return c.applied && len(c.bySpecs.MayWiden) > 0 })
+	return w.setsHold() || !slices.ContainsFunc(dry.changes, func(c change) bool {
+		return c.applied && len(c.bySpecs.MayWiden) > 0
+	})
 }

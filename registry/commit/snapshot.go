@@ -176,14 +176,17 @@ func (s *snapshot) lastObserved() map[publish.Key]publish.Observation {
 		for _, last := range e.object.Observed().Endpoints {
 			serving := last.State == v1alpha1.EndpointReady && last.Scope == v1alpha1.External
 			report := &publish.Report{Scope: last.Scope, Ranges: last.AllowedCIDRBlocks, Serving: serving}
-			seen[publish.Key(last.Name)] = publish.Observation{Result: publish.Result{State: last.State, Message: last.Message, Report: report}}
+			result := publish.Result{State: last.State, Message: last.Message, Report: report}
+			seen[publish.Key(last.Name)] = publish.Observation{Result: result}
 		}
 	}
 	return seen
 }
 
 func (s *snapshot) Outdated(found publish.Findings) bool {
-	return slices.ContainsFunc(s.entries, func(e *entry) bool { return e.mirrored || !sameContent(s.observed(e, found), e.object) })
+	return slices.ContainsFunc(s.entries, func(e *entry) bool {
+		return e.mirrored || !sameContent(s.observed(e, found), e.object)
+	})
 }
 
 func (s *snapshot) Report(ctx context.Context, found publish.Findings) error {

@@ -45,7 +45,8 @@ func (s *snapshot) observed(e *entry, found publish.Findings) v1alpha1.Object {
 			status.State, status.Message = v1alpha1.EndpointLockedDown, fmt.Sprintf("it is kept private by %s", s.lockdown)
 		}
 		if claimant, claimed := publish.Claimant(s.objects, claim.Key); claimed && claimant != e.owner() {
-			status.State, status.Message = v1alpha1.EndpointFailed, fmt.Sprintf("%s claims it too, and is older; drop it from one of them", claimant)
+			status.State = v1alpha1.EndpointFailed
+			status.Message = fmt.Sprintf("%s claims it too, and is older; drop it from one of them", claimant)
 		}
 		observation.Endpoints = append(observation.Endpoints, status)
 	}
@@ -91,7 +92,8 @@ func (e *entry) endpointStatus(key publish.Key, found publish.Findings) v1alpha1
 	}
 	status.State, status.Message = result.State, result.Message
 	if report := result.Report; report != nil {
-		status.Host, status.Scope, status.Address, status.AllowedCIDRBlocks = report.Host, report.Scope, report.Address, report.Ranges
+		status.Host, status.Address = report.Host, report.Address
+		status.Scope, status.AllowedCIDRBlocks = report.Scope, report.Ranges
 		status.AllowListEnforced, status.AllowListMessage = report.AllowListEnforced, report.AllowListMessage
 		status.Unconfirmed = report.Unconfirmed
 	}

@@ -92,7 +92,9 @@ func (b Base[T, S]) WarningsOnUpdate(ctx context.Context, obj, _ runtime.Object)
 }
 
 func stripLegacyFinalizer(object metav1.Object) {
-	object.SetFinalizers(slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return name == v1alpha1.LegacyFinalizer }))
+	object.SetFinalizers(slices.DeleteFunc(object.GetFinalizers(), func(name string) bool {
+		return name == v1alpha1.LegacyFinalizer
+	}))
 }
 
 func resetFields(paths ...string) map[fieldpath.APIVersion]*fieldpath.Set {
@@ -120,7 +122,9 @@ func (s statusStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Obj
 	if lockdown, ok := object.(*v1alpha1.Lockdown); ok {
 		lockdown.Status.User = As[*v1alpha1.Lockdown](old).Status.User
 	}
-	conditions := slices.DeleteFunc(earlier.GetConditions(), func(c metav1.Condition) bool { return !slices.Contains(ownConditions, c.Type) })
+	conditions := slices.DeleteFunc(earlier.GetConditions(), func(c metav1.Condition) bool {
+		return !slices.Contains(ownConditions, c.Type)
+	})
 	for _, condition := range object.GetConditions() {
 		if !slices.Contains(ownConditions, condition.Type) {
 			meta.SetStatusCondition(&conditions, condition)

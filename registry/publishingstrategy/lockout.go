@@ -17,7 +17,8 @@ import (
 
 type observations = map[publish.Key]publish.Observation
 
-// lockoutGuard judges a write by the admin endpoints that would remain. It is nil if the write shuts nobody out of the API.
+// lockoutGuard judges a write by the admin endpoints that would remain.
+// It is nil if the write shuts nobody out of the API.
 func (s *strategy) lockoutGuard(ctx context.Context, old, updated object, lockedDown bool) func([]publish.Claim, observations) string {
 	oldScope, oldRanges := apiOf(old)
 	scope, ranges := apiOf(updated)

@@ -38,7 +38,8 @@ func NewStrategy(typer runtime.ObjectTyper, facts cluster.Source) commit.Kind {
 	return NewStrategyRequiring(typer, facts, nil)
 }
 
-// NewStrategyRequiring returns the kind's strategy. The API's allow-list may leave out a required range only while an admin endpoint works.
+// NewStrategyRequiring returns the kind's strategy.
+// The API's allow-list may leave out a required range only while an admin endpoint works.
 func NewStrategyRequiring(typer runtime.ObjectTyper, facts cluster.Source, requiredCIDRs []string) commit.Kind {
 	s := &strategy{Table: table, facts: facts, required: normalize.CIDRs(requiredCIDRs)}
 	s.ObjectTyper, s.Check, s.Advise = typer, s.validate, validation.WarningsForPublishingStrategy

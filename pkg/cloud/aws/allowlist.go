@@ -71,13 +71,15 @@ func (a *apiBalancers) observeAllowList(ctx context.Context) error {
 }
 
 func (a *apiBalancers) hasUnknownGroup() bool {
-	return a.public != nil && !sets.New(a.internal.SecurityGroups...).Insert(a.originalGroups()...).HasAll(a.public.SecurityGroups...)
+	known := sets.New(a.internal.SecurityGroups...).Insert(a.originalGroups()...)
+	return a.public != nil && !known.HasAll(a.public.SecurityGroups...)
 }
 
 // originalGroups are those that the public balancer has when it is open to all.
 func (a *apiBalancers) originalGroups() []string {
 	// A blueprint names our own group only if it was made with a lost ledger, while the group could not be read.
-	if kept := a.memory.Blueprint; kept != nil && (a.listGroup == nil || !slices.Contains(kept.SecurityGroups, a.listGroup.id)) {
+	kept := a.memory.Blueprint
+	if kept != nil && (a.listGroup == nil || !slices.Contains(kept.SecurityGroups, a.listGroup.id)) {
 		return kept.SecurityGroups
 	}
 	return a.internal.SecurityGroups
@@ -107,7 +109,8 @@ func (a *apiBalancers) Admitted() (cloud.Sources, bool) {
 	if !a.isRestricted() {
 		return cloud.Sources{}, !a.listUnread && !a.groupUnconfirmed()
 	}
-	sources := sourcesOf(slices.Concat(a.besides, a.listGroup.foreignRules()), []int32{apiPort}, func(inboundRule) bool { return false })
+	others := slices.Concat(a.besides, a.listGroup.foreignRules())
+	sources := sourcesOf(others, []int32{apiPort}, func(inboundRule) bool { return false })
 	sources.Listed = [][]string{a.listGroup.ranges}
 	return sources, true
 }
@@ -178,7 +181,8 @@ func (a *apiBalancers) planRestrict(plan *publish.Plan) {
 	plan.Append(changes)
 }
 
-// ruleChanges lets in before it shuts out, so that a client on both lists stays, unless the quota or an emergency forbids that.
+// ruleChanges lets in before it shuts out, so that a client on both lists stays, unless the quota
+// or an emergency forbids that.
 func (a *apiBalancers) ruleChanges() (steps []publish.Step) {
 	var live listGroup
 	if a.listGroup != nil {
@@ -187,7 +191,9 @@ func (a *apiBalancers) ruleChanges() (steps []publish.Step) {
 	added, dropped := without(a.wanted.Ranges, live.ranges), without(live.ranges, a.wanted.Ranges)
 	if len(added) > 0 {
 		says := fmt.Sprintf("let %s in by the security group %s", exposure.Brief(added), a.listGroupName())
-		steps = append(steps, publish.Change(says, func(ctx context.Context) error { return a.authorize(ctx, added) }).WithID("authorize"))
+		steps = append(steps, publish.Change(says, func(ctx context.Context) error {
+			return a.authorize(ctx, added)
+		}).WithID("authorize"))
 	}
 	if len(dropped)+len(live.foreign) > 0 {
 		what := slices.Clone(dropped)
@@ -195,9 +201,12 @@ func (a *apiBalancers) ruleChanges() (steps []publish.Step) {
 			what = append(what, "rules that we did not write")
 		}
 		says := fmt.Sprintf("take %s out of the security group %s", exposure.Brief(what), a.listGroupName())
-		steps = append(steps, publish.Change(says, func(ctx context.Context) error { return a.revoke(ctx, dropped) }).WithID("revoke"))
+		steps = append(steps, publish.Change(says, func(ctx context.Context) error {
+			return a.revoke(ctx, dropped)
+		}).WithID("revoke"))
 	}
-	if a.wanted.Urgent || len(live.foreign) > 0 || !cloud.TraitsOf(a.facts.Platform).FitsAPI(slices.Concat(live.ranges, added)) {
+	bothFit := cloud.TraitsOf(a.facts.Platform).FitsAPI(slices.Concat(live.ranges, added))
+	if a.wanted.Urgent || len(live.foreign) > 0 || !bothFit {
 		slices.Reverse(steps)
 	}
 	return steps
@@ -282,6 +291,7 @@ func (a *apiBalancers) PlanCleanUp(plan *publish.Plan) {
 		what := fmt.Sprintf("AWS to release the security group %s, which lets nobody in any more, so that it can be deleted", a.listGroupName())
 		plan.Add(publish.Pending(what).WithID("await-release").AfterCommit())
 	default:
-		plan.Add(publish.Change("delete the security group "+a.listGroupName(), a.deleteListGroup).WithID("delete-list-group").AfterCommit())
+		says := "delete the security group " + a.listGroupName()
+		plan.Add(publish.Change(says, a.deleteListGroup).WithID("delete-list-group").AfterCommit())
 	}
 }

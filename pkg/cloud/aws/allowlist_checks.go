@@ -101,7 +101,8 @@ func (a *apiBalancers) checkDisplacedGroups(ctx context.Context) error {
 	return nil
 }
 
-// checkMastersAdmit looks for a rule that lets the balancer in by its addresses. One that names its present group will no longer do.
+// checkMastersAdmit looks for a rule that lets the balancer in by its addresses.
+// One that names its present group will no longer do.
 func (a *apiBalancers) checkMastersAdmit(ctx context.Context) error {
 	if len(a.internal.SecurityGroups) == 0 {
 		return nil

@@ -29,7 +29,8 @@ type listGroup struct {
 func newListGroup(described ec2types.SecurityGroup) *listGroup {
 	g := &listGroup{id: aws.ToString(described.GroupId)}
 	for _, rule := range described.IpPermissions {
-		if aws.ToString(rule.IpProtocol) == "tcp" && aws.ToInt32(rule.FromPort) == apiPort && aws.ToInt32(rule.ToPort) == apiPort {
+		apiPortOnly := aws.ToInt32(rule.FromPort) == apiPort && aws.ToInt32(rule.ToPort) == apiPort
+		if aws.ToString(rule.IpProtocol) == "tcp" && apiPortOnly {
 			for _, source := range rule.IpRanges {
 				g.ranges = append(g.ranges, aws.ToString(source.CidrIp))
 			}
@@ -77,7 +78,8 @@ func (a *apiBalancers) readListGroup(ctx context.Context) error {
 		}
 		if slices.ContainsFunc(found[0].Tags, isOwned) {
 			a.listGroup = newListGroup(found[0])
-			if kept := a.memory.Restriction; kept != nil && kept.Edited != nil && began.Sub(kept.Edited.At) < publish.SettleTime {
+			kept := a.memory.Restriction
+			if kept != nil && kept.Edited != nil && began.Sub(kept.Edited.At) < publish.SettleTime {
 				a.listGroup.ranges = slices.Clone(kept.Edited.Ranges)
 			}
 		} else if a.wanted != nil {

@@ -50,7 +50,8 @@ func (p *provider) ObserveAPI(ctx context.Context, request cloud.APIRequest) (cl
 	if err != nil {
 		return nil, err
 	}
-	a := &apiBalancers{provider: p, memory: remembered, ledger: request.Memory, protection: protection{lockdown: request.Lockdown}}
+	a := &apiBalancers{provider: p, memory: remembered, ledger: request.Memory}
+	a.lockdown = request.Lockdown
 	a.wanted, a.dirty, a.readAt = request.AllowList, request.Dirty, time.Now()
 	defer a.save()
 	if a.internal, a.public, err = p.findAPIBalancers(ctx, a.memory.Public != nil && !request.Lockdown); err != nil {

@@ -56,14 +56,16 @@ func newBalancer(described elbtypes.LoadBalancer) *balancer {
 }
 
 func (b *balancer) is(other *balancer) bool {
-	return b != nil && other != nil && b.ARN == other.ARN && b.Created.Truncate(time.Second).Equal(other.Created.Truncate(time.Second))
+	return b != nil && other != nil && b.ARN == other.ARN &&
+		b.Created.Truncate(time.Second).Equal(other.Created.Truncate(time.Second))
 }
 
 func (b *balancer) active() bool { return strings.HasPrefix(b.State, "active") }
 
 func (b *balancer) failed() bool { return b.State == string(elbtypes.LoadBalancerStateEnumFailed) }
 
-// unusable reports whether the balancer can never meet a design. One that was made without security groups cannot get any.
+// unusable reports whether the balancer can never meet a design.
+// One that was made without security groups cannot get any.
 func (b *balancer) unusable(design *blueprint) bool {
 	return b.failed() || len(b.SecurityGroups) == 0 && len(design.SecurityGroups) > 0
 }

@@ -50,7 +50,8 @@ func (a *apiBalancers) PlanClose(plan *publish.Plan) error {
 }
 
 func (a *apiBalancers) planDelete(plan *publish.Plan) {
-	// The ledger notes the deletion before it is sent: after a crash, a read that still shows the balancer may be stale.
+	// The ledger notes the deletion before it is sent: after a crash, a read that still shows the
+	// balancer may be stale.
 	if len(plan.Steps) == 0 {
 		plan.Remember(a.noteDeleting)
 	}

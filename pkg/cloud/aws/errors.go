@@ -47,7 +47,9 @@ var (
 func call[In, Out, Options any](
 	ctx context.Context, action string, method func(context.Context, In, ...func(*Options)) (Out, error), input In,
 ) (Out, error) {
-	return cloud.Call(ctx, action, func(err error) *cloud.Error { return classify(action, err) }, func(ctx context.Context) (Out, error) {
+	return cloud.Call(ctx, action, func(err error) *cloud.Error {
+		return classify(action, err)
+	}, func(ctx context.Context) (Out, error) {
 		return method(ctx, input)
 	})
 }
@@ -67,7 +69,8 @@ func classify(action string, err error) *cloud.Error {
 	if !answered {
 		return cloud.Unanswered(err)
 	}
-	failure := &cloud.Error{Fault: cloud.Refused, Code: reply.ErrorCode(), Message: reply.ErrorMessage(), Fix: fixes[reply.ErrorCode()]}
+	code := reply.ErrorCode()
+	failure := &cloud.Error{Fault: cloud.Refused, Code: code, Message: reply.ErrorMessage(), Fix: fixes[code]}
 	if batch, ok := errors.AsType[*r53types.InvalidChangeBatch](err); ok && len(batch.Messages) > 0 {
 		failure.Message = strings.Join(batch.Messages, "; ")
 	}

@@ -95,7 +95,8 @@ func (a *apiBalancers) mustReplace(design *blueprint) bool {
 	return a.public != nil && (a.public.unusable(design) || a.Rebuilds())
 }
 
-// readDesign takes the blueprint, or else the internal balancer's settings, and checks them against the network as it is now.
+// readDesign takes the blueprint, or else the internal balancer's settings, and checks them
+// against the network as it is now.
 func (a *apiBalancers) readDesign(ctx context.Context) error {
 	design := blueprint{SecurityGroups: a.internal.SecurityGroups, DualStack: a.internal.Target.DualStack}
 	if a.memory.Blueprint != nil {
@@ -195,7 +196,8 @@ func (a *apiBalancers) place(earlier map[string]placement, subnets []subnet) (ma
 
 func (a *apiBalancers) createPublic(ctx context.Context) error {
 	input := &elb.CreateLoadBalancerInput{
-		Name: aws.String(a.publicName()), Type: elbtypes.LoadBalancerTypeEnumNetwork, Scheme: elbtypes.LoadBalancerSchemeEnumInternetFacing,
+		Name: aws.String(a.publicName()),
+		Type: elbtypes.LoadBalancerTypeEnumNetwork, Scheme: elbtypes.LoadBalancerSchemeEnumInternetFacing,
 		SecurityGroups: a.design.SecurityGroups, Tags: tagList(a.design.Tags),
 	}
 	if a.wanted != nil {

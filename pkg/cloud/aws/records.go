@@ -117,7 +117,9 @@ func (r *record) changesTo(wanted []recordSet) []r53types.Change {
 		}
 	}
 	for _, set := range wanted {
-		if !slices.ContainsFunc(r.sets, func(have recordSet) bool { return have.Type == set.Type && addressOf(have) == addressOf(set) }) {
+		if !slices.ContainsFunc(r.sets, func(have recordSet) bool {
+			return have.Type == set.Type && addressOf(have) == addressOf(set)
+		}) {
 			changes = append(changes, r53types.Change{Action: r53types.ChangeActionUpsert, ResourceRecordSet: &set})
 		}
 	}

@@ -53,7 +53,8 @@ func isNLB(service cloud.ServiceBalancer) bool {
 	return cloud.TraitsOf(configv1.AWSPlatformType).Type(service.Annotations) == v1alpha1.NLB
 }
 
-// namesOf gives the cloud controller's name for a balancer or, if another controller made it, what its host name suggests.
+// namesOf gives the cloud controller's name for a balancer or, if another controller made it,
+// what its host name suggests.
 func namesOf(service cloud.ServiceBalancer) []string {
 	label, _, _ := strings.Cut(strings.TrimPrefix(service.Address, "internal-"), ".")
 	if strings.HasPrefix(label, service.Name) {

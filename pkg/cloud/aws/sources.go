@@ -41,7 +41,9 @@ func (b *serviceBalancer) Sources(ctx context.Context) (cloud.Sources, error) {
 	}
 	annotations := b.service.Annotations
 	own, extra := annotations[ownGroupsAnnotation] != "", commaSeparated(annotations[extraGroupsAnnotation])
-	sources := sourcesOf(rules, b.service.Ports, func(rule inboundRule) bool { return !own && !slices.Contains(extra, rule.group) })
+	sources := sourcesOf(rules, b.service.Ports, func(rule inboundRule) bool {
+		return !own && !slices.Contains(extra, rule.group)
+	})
 	if own {
 		sources.Listed = nil
 	}

@@ -45,7 +45,8 @@ type restrictionMemory struct {
 	Opening time.Time `json:"opening,omitzero"`
 }
 
-// observeAllowList costs a cluster that has no list nothing, unless it is asked to find one. Without a list to keep, it never fails.
+// observeAllowList costs a cluster that has no list nothing, unless it is asked to find one.
+// Without a list to keep, it never fails.
 func (a *apiBalancers) observeAllowList(ctx context.Context, find bool) error {
 	switch {
 	case a.wanted != nil:

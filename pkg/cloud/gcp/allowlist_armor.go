@@ -43,7 +43,8 @@ func (a *apiBalancers) observeArmor(ctx context.Context) (filter, error) {
 	prefix := a.facts.InfraName + "-api-allow-list-"
 	f := &armor{provider: a.provider, proxyName: a.proxy.name, labels: a.clusterLabels(), names: [2]string{prefix + "a", prefix + "b"}}
 	f.globalChanges = globalChanges{
-		FirewallMemory: &a.listMemory.FirewallMemory, subject: "the API's Cloud Armor policy", permission: policies + "create", reread: f.read,
+		FirewallMemory: &a.listMemory.FirewallMemory, reread: f.read,
+		subject: "the API's Cloud Armor policy", permission: policies + "create",
 		scope: func(context.Context) (scope, error) { return a.global, nil },
 		concerns: func(s scope, link string) bool {
 			return s.links(link, "backendServices", f.service.Name) || f.slotOf(link) >= 0
@@ -102,7 +103,9 @@ func (f *armor) readPolicies(ctx context.Context) error {
 
 // slotOf is the index of the name that a link leads to, or -1.
 func (f *armor) slotOf(link string) int {
-	return slices.IndexFunc(f.names[:], func(name string) bool { return f.provider.global.links(link, "securityPolicies", name) })
+	return slices.IndexFunc(f.names[:], func(name string) bool {
+		return f.provider.global.links(link, "securityPolicies", name)
+	})
 }
 
 func (f *armor) attached() int { return f.slotOf(f.service.SecurityPolicy) }

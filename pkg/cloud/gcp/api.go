@@ -111,7 +111,8 @@ func (a *apiBalancers) save() { *a.ledger, _ = json.Marshal(a.memory) } //nolint
 
 func (a *apiBalancers) frontends() []*frontend { return []*frontend{a.pool, a.proxy} }
 
-// installed is the frontend that the cluster has, or nil if that is not known: the one with a rule, or else with a target.
+// installed is the frontend that the cluster has, or nil if that is not known: the one with a
+// rule, or else with a target.
 func (a *apiBalancers) installed() *frontend {
 	for _, evidence := range []func(*frontend) bool{
 		func(f *frontend) bool { return f.rule != nil },

@@ -154,7 +154,8 @@ func sameRule(found, wanted *compute.Firewall) bool {
 		sets.New(found.SourceRanges...).Equal(sets.New(wanted.SourceRanges...))
 }
 
-// checkPermissions spares a cluster that lacks them a refused write at every resync. With no answer, the write will tell.
+// checkPermissions spares a cluster that lacks them a refused write at every resync.
+// With no answer, the write will tell.
 func (f *firewall) checkPermissions(ctx context.Context) error {
 	f.permissionsChecked = true
 	if missing := f.provider.missingPermissions(ctx, f.rules.project, firewallPermissions); len(missing) > 0 {

@@ -114,7 +114,9 @@ func (f *frontend) complete() bool { return f.rule != nil && !f.doing(createRule
 func (f *frontend) planClose(plan *publish.Plan) {
 	f.planWait(plan)
 	if f.rule != nil && !f.doing(deleteRule) || f.doing(createRule) {
-		plan.Add(f.step(deleteRule, func(ctx context.Context, id string) (*compute.Operation, error) { return f.deleteRule(ctx, id, f.name) }))
+		plan.Add(f.step(deleteRule, func(ctx context.Context, id string) (*compute.Operation, error) {
+			return f.deleteRule(ctx, id, f.name)
+		}))
 	}
 }
 
@@ -122,7 +124,9 @@ func (f *frontend) planClose(plan *publish.Plan) {
 func (f *frontend) deleteUnread(ctx context.Context) error {
 	_, permission := f.describe(deleteRule)
 	id := string(uuid.NewUUID())
-	_, err := call(ctx, permission, func(ctx context.Context) (*compute.Operation, error) { return f.deleteRule(ctx, id, f.name) })
+	_, err := call(ctx, permission, func(ctx context.Context) (*compute.Operation, error) {
+		return f.deleteRule(ctx, id, f.name)
+	})
 	if cloud.Is(err, cloud.NotFound) {
 		return nil
 	}

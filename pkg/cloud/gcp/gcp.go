@@ -28,7 +28,8 @@ import (
 // SecretName is the Secret with the credentials, shared with cloud-ingress-operator.
 const SecretName = cloudconfig.GCPSecret
 
-// EndpointVariable names the environment variable that replaces the base URL of Compute Engine, Cloud DNS and Resource Manager.
+// EndpointVariable names the environment variable that replaces the base URL of Compute Engine,
+// Cloud DNS and Resource Manager.
 const EndpointVariable = "GCP_ENDPOINT_URL"
 
 // Platform returns Google Cloud as a cloud that the server can use.
@@ -80,7 +81,8 @@ func newProvider(access cloud.Access) (cloud.Provider, error) {
 		return nil, fmt.Errorf("make the Resource Manager client: %w", err)
 	}
 	return &provider{
-		facts: access.Facts, status: *status, dns: names, services: newServiceAPI(engine, projects), armor: newArmorAPI(engine, status.ProjectID),
+		facts: access.Facts, status: *status, dns: names,
+		services: newServiceAPI(engine, projects), armor: newArmorAPI(engine, status.ProjectID),
 		regional: regionalScope(engine, status.ProjectID, status.Region), global: globalScope(engine, status.ProjectID),
 	}, nil
 }

@@ -83,7 +83,9 @@ func (f *frontend) planRule(plan *publish.Plan, design blueprint) error {
 				NetworkTier: design.Tier,
 			})
 		}))
-	} else if i := slices.IndexFunc(f.address.Users, func(user string) bool { return !f.links(user, "forwardingRules", f.name) }); i >= 0 {
+	} else if i := slices.IndexFunc(f.address.Users, func(user string) bool {
+		return !f.links(user, "forwardingRules", f.name)
+	}); i >= 0 {
 		return publish.Refusef("the address %s is in use by %s, so the API cannot have it; free it first",
 			f.addressName, path.Base(f.address.Users[i]))
 	} else if design.IP != "" && design.IP != f.address.Address {

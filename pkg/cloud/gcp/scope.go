@@ -79,7 +79,8 @@ func regionalScope(s *compute.Service, project, region string) scope {
 			if err != nil {
 				return nil, err
 			}
-			listed := members{links: pool.Instances, checked: len(pool.HealthChecks) > 0, health: poolHealth(s.TargetPools, project, region, name)}
+			health := poolHealth(s.TargetPools, project, region, name)
+			listed := members{links: pool.Instances, checked: len(pool.HealthChecks) > 0, health: health}
 			return &target{link: pool.SelfLink, members: func(context.Context) (members, error) { return listed, nil }}, nil
 		},
 	}

@@ -96,7 +96,9 @@ func (b *serviceBalancer) Healthy(ctx context.Context) (bool, error) {
 
 // mastersAmong goes by the installer's names, and returns all instances if none has such a name.
 func mastersAmong(instances []string) []string {
-	masters := slices.DeleteFunc(slices.Clone(instances), func(link string) bool { return !strings.Contains(path.Base(link), "-master-") })
+	masters := slices.DeleteFunc(slices.Clone(instances), func(link string) bool {
+		return !strings.Contains(path.Base(link), "-master-")
+	})
 	if len(masters) == 0 {
 		return instances
 	}

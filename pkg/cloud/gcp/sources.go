@@ -133,11 +133,15 @@ func sourcesOf(rule *compute.Firewall) []string {
 }
 
 func allows(rule *compute.Firewall, port int32) bool {
-	return slices.ContainsFunc(rule.Allowed, func(a *compute.FirewallAllowed) bool { return coversTCP(a.IPProtocol, a.Ports, port) })
+	return slices.ContainsFunc(rule.Allowed, func(a *compute.FirewallAllowed) bool {
+		return coversTCP(a.IPProtocol, a.Ports, port)
+	})
 }
 
 func denies(rule *compute.Firewall, port int32) bool {
-	return slices.ContainsFunc(rule.Denied, func(d *compute.FirewallDenied) bool { return coversTCP(d.IPProtocol, d.Ports, port) })
+	return slices.ContainsFunc(rule.Denied, func(d *compute.FirewallDenied) bool {
+		return coversTCP(d.IPProtocol, d.Ports, port)
+	})
 }
 
 func coversTCP(protocol string, portRanges []string, port int32) bool {

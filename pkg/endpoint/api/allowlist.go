@@ -22,7 +22,8 @@ func (v *view) wantedList() *cloud.APIAllowList {
 	return &cloud.APIAllowList{Ranges: *v.Goal.Ranges, Urgent: v.Urgent}
 }
 
-// Admitted is whom the public balancer lets in, or nil if no rules of ours decide that. Known is false if they were not read.
+// Admitted is whom the public balancer lets in, or nil if no rules of ours decide that.
+// Known is false if they were not read.
 func Admitted(balancers cloud.APIBalancers) (ranges []string, known bool) {
 	restrictable, ok := balancers.(cloud.RestrictableBalancers)
 	if !ok {
@@ -36,7 +37,8 @@ func Admitted(balancers cloud.APIBalancers) (ranges []string, known bool) {
 	return exposure.ToAllowList(slices.Sorted(slices.Values(normalize.CIDRs(all)))), true
 }
 
-// liveList is Admitted, in the goal's own words if those say the same. Where there is nothing to read, it is the list last seen.
+// liveList is Admitted, in the goal's own words if those say the same.
+// Where there is nothing to read, it is the list last seen.
 func (v *view) liveList() []string {
 	live, known := Admitted(v.balancers)
 	switch wanted := v.Goal.list(); {
@@ -93,7 +95,8 @@ func (v *view) exceedsList() bool {
 // opensToAll reports whether the plan would let everyone in to an API that is restricted, or is on its way there.
 func (v *view) opensToAll() bool {
 	shutsOut := func(list []string) bool { return list != nil && !normalize.Covers(list, []string{"0.0.0.0/0"}) }
-	restricted := v.Was != nil && v.Was.isRestricted() && shutsOut(v.Was.list()) || v.balancers.Public() != nil && shutsOut(v.liveList())
+	wasRestricted := v.Was != nil && v.Was.isRestricted() && shutsOut(v.Was.list())
+	restricted := wasRestricted || v.balancers.Public() != nil && shutsOut(v.liveList())
 	return restricted && v.Goal.Scope == v1alpha1.External && !shutsOut(v.Goal.list())
 }
 

@@ -47,7 +47,8 @@ type view struct {
 	// The private zone's always leads to the internal balancer.
 	record       cloud.Record
 	controlPlane *machines.ControlPlane
-	// unread is why an urgent observation lacks the record or the control plane, and lookupErr the record's part in that.
+	// unread is why an urgent observation lacks the record or the control plane, and lookupErr
+	// the record's part in that.
 	unread, lookupErr error
 }
 
@@ -162,7 +163,8 @@ func (v *view) planPrivate(plan *publish.Plan) error {
 	return nil
 }
 
-// emergencyAdvice is the way past a machine set that cannot be suspended, while an ordinary close has yet to close the API.
+// emergencyAdvice is the way past a machine set that cannot be suspended, while an ordinary close
+// has yet to close the API.
 func (v *view) emergencyAdvice() string {
 	if v.Goal.Scope != v1alpha1.Internal || v.Urgent || v.balancers.Public() == nil {
 		return ""
@@ -231,7 +233,8 @@ func (v *view) planPublic(plan *publish.Plan) error {
 	plan.Append(opening)
 	plan.Report.Unconfirmed = append(plan.Report.Unconfirmed, opening.Report.Unconfirmed...)
 	v.controlPlane.PlanEdits(plan, v.balancers.MachineEntry(), true)
-	// The set's operator may be down, and must not keep the name from moving. Nor need the suspension outlast a long wait.
+	// The set's operator may be down, and must not keep the name from moving.
+	// Nor need the suspension outlast a long wait.
 	if serving := v.planServing(); serving.Waiting() {
 		v.controlPlane.PlanResume(plan)
 		plan.Append(serving)

@@ -85,7 +85,8 @@ func (e Endpoints) Exposure(goal, previous, found publish.Goal) exposure.Exposur
 
 // Extremes are a private router that someone has shut to all, and a public one without restrictions.
 func (Endpoints) Extremes(goal publish.Goal) (least, most publish.Goal) {
-	open := router.Goal{Intent: router.AsFound, Controller: cmp.Or(parse(goal).Controller, v1alpha1.OpenShift), Scope: v1alpha1.External}
+	controller := cmp.Or(parse(goal).Controller, v1alpha1.OpenShift)
+	open := router.Goal{Intent: router.AsFound, Controller: controller, Scope: v1alpha1.External}
 	shut := open
 	shut.Scope, shut.OthersRanges = v1alpha1.Internal, []string{exposure.Nobody}
 	// No valid selector has an empty key, so none is within this one.

@@ -51,7 +51,8 @@ func (v *view) planInterim(plan *publish.Plan, lb *router.Balancer) bool {
 	}
 	next := wanted
 	if r.err == nil {
-		next = balancer.NextList(r.allowList.Listed(), wanted, lb.Traits.MaxRangesInTransit(lb.Service.Annotations, v.backend.Ports()))
+		limit := lb.Traits.MaxRangesInTransit(lb.Service.Annotations, v.backend.Ports())
+		next = balancer.NextList(r.allowList.Listed(), wanted, limit)
 	}
 	if slices.Equal(next, v.ranges()) {
 		return false

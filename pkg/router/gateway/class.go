@@ -70,7 +70,8 @@ func (cs classes) String() string {
 // restricted reports whether the goal keeps anyone out.
 func (v *view) restricted() bool { return v.goal.Scope == v1alpha1.Internal || len(v.goal.Ranges) > 0 }
 
-// classProblem says why no Gateway for the goal may be made, given the classes known to pass our settings on and to drop them.
+// classProblem says why no Gateway for the goal may be made, given the classes known to pass our
+// settings on and to drop them.
 func (v *view) classProblem(passes, drops string) error {
 	name := v.goal.Class
 	class := v.classes.find(name)

@@ -53,7 +53,8 @@ func (v *view) readRecords(ctx context.Context) {
 	}
 }
 
-// planClaim checks that a domain that is new to the Gateway leads nowhere else. The ingress operator would overwrite its record.
+// planClaim checks that a domain that is new to the Gateway leads nowhere else.
+// The ingress operator would overwrite its record.
 func (v *view) planClaim(plan *publish.Plan, former string) error {
 	switch operators := v.operatorKeepsDNS(); {
 	case v.urgent || v.dns.Claimed(v.goal.Domain) || operators && former == v.goal.Domain:

@@ -11,10 +11,12 @@ type memory struct {
 	Made bool `json:"made,omitempty"`
 	// Blueprint is the Gateway that is being replaced, with all that other people have set on it.
 	Blueprint *blueprint `json:"blueprint,omitempty"`
-	// Passes and Drops name the class that was last seen to make a Service with our settings, or a balancer without them.
+	// Passes and Drops name the class that was last seen to make a Service with our settings, or
+	// a balancer without them.
 	Passes string `json:"passes,omitempty"`
 	Drops  string `json:"drops,omitempty"`
-	// Inherited is an allow-list that someone had put on a Service that we replaced. It holds until the entry gets one of its own.
+	// Inherited is an allow-list that someone had put on a Service that we replaced.
+	// It holds until the entry gets one of its own.
 	Inherited []string `json:"inherited,omitempty"`
 	// Domains and Addresses are router.Wildcard's.
 	Domains   []string `json:"domains,omitempty"`

@@ -23,7 +23,8 @@ const (
 const (
 	// createdAsAnnotation is the scope that a Gateway was made with. An AWS balancer keeps it, whatever is asked later.
 	createdAsAnnotation = v1alpha1.GroupName + "/created-as"
-	// pendingRangesAnnotation has the allow-list while the Service is a ClusterIP. Only a LoadBalancer may have the real one.
+	// pendingRangesAnnotation has the allow-list while the Service is a ClusterIP.
+	// Only a LoadBalancer may have the real one.
 	pendingRangesAnnotation = v1alpha1.GroupName + "/source-ranges"
 	rangesAnnotation        = corev1.AnnotationLoadBalancerSourceRangesKey
 )

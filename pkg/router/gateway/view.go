@@ -85,7 +85,8 @@ func (v *view) completed() *view {
 	return &view{observation: v.observation, goal: goal}
 }
 
-// listGateways serves for a single one too: a get cannot tell a missing object from a kind that was removed since discovery.
+// listGateways serves for a single one too: a get cannot tell a missing object from a kind that
+// was removed since discovery.
 func listGateways(ctx context.Context, c client.Reader) (_ []gatewayv1.Gateway, installed bool, _ error) {
 	var list gatewayv1.GatewayList
 	switch err := c.List(ctx, &list, client.InNamespace(router.Namespace)); {
@@ -131,13 +132,15 @@ func (v *view) refresh(ctx context.Context) error {
 	return nil
 }
 
-// readBalancer goes by the label, since the Service's name is the implementation's choice. Of several it takes the most exposed.
+// readBalancer goes by the label, since the Service's name is the implementation's choice.
+// Of several it takes the most exposed.
 func (v *view) readBalancer(ctx context.Context) error {
 	services, err := listServices(ctx, v.client, client.MatchingLabels{gatewayv1.GatewayNameLabelKey: v.name})
 	if err != nil {
 		return err
 	}
-	// Anyone may use the label. A Service with no other tie to a Gateway counts only if it may be the implementation's balancer.
+	// Anyone may use the label.
+	// A Service with no other tie to a Gateway counts only if it may be the implementation's balancer.
 	isTied := func(service corev1.Service) bool { return router.IsOurs(&service) || gatewayOwning(&service) != nil }
 	anyTied := slices.ContainsFunc(services, isTied)
 	services = slices.DeleteFunc(services, func(service corev1.Service) bool {
@@ -203,7 +206,8 @@ func gatewayOwning(service *corev1.Service) *metav1.OwnerReference {
 	return nil
 }
 
-// Met describes the Gateway as it is, or as it was while it is being replaced. It reports false if there is none of ours.
+// Met describes the Gateway as it is, or as it was while it is being replaced.
+// It reports false if there is none of ours.
 func (v *view) Met() (router.Goal, bool) {
 	g := v.current()
 	if g == nil {

@@ -60,7 +60,8 @@ func shareAccount(object *unstructured.Unstructured, uid string) {
 	set(object, uid, sharedAccountValue...)
 }
 
-// planAccount lets the first router make the account and the others share it. When that router goes, another takes over.
+// planAccount lets the first router make the account and the others share it.
+// When that router goes, another takes over.
 func (v *View) planAccount(plan *publish.Plan) {
 	shared, wanted := text(v.object, sharedAccountValue...), v.account.toShare(v.name)
 	makes, stated, _ := unstructured.NestedBool(v.object.Object, makesAccountValue...)

@@ -30,7 +30,8 @@ type View struct {
 	goal router.Goal
 }
 
-// observation is one NGINX router: the operator's object, its load balancer and its records. The steps keep it up to date.
+// observation is one NGINX router: the operator's object, its load balancer and its records.
+// The steps keep it up to date.
 type observation struct {
 	client client.Client
 	facts  cluster.Facts

@@ -78,7 +78,8 @@ func (Backend) Observe(ctx context.Context, r router.Request) (router.View, erro
 	return v, v.completed().findConflict(ctx)
 }
 
-// completed binds the observation to a goal whose kept fields are those of the router, or of the one that it is replacing.
+// completed binds the observation to a goal whose kept fields are those of the router, or of the
+// one that it is replacing.
 func (v *View) completed() *View {
 	goal := v.goal
 	switch {
