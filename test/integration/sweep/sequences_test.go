@@ -97,7 +97,7 @@ func (s story) machineSetStrategy() string {
 	return strategy
 }
 
-func TestACommitInDoubtArrivesAfterTheUndo(t *testing.T) {
+func TestAnUnansweredCommitArrivesAfterTheUndo(t *testing.T) {
 	tell(t, Options{}, given(Strategy(public)), func(s story) {
 		s.fail(s.HostCalls, "UpdateStoredObject", sim.Hang)
 		s.fail(s.HostCalls, "PatchStoredObject", sim.Unavailable)
@@ -234,7 +234,7 @@ func TestPrivateIsRestatedAfterAnOpeningHasCrashed(t *testing.T) {
 	})
 }
 
-func TestACrashWhileTheMachineSetIsHeld(t *testing.T) {
+func TestACrashWhileTheMachineSetIsSuspended(t *testing.T) {
 	tell(t, Options{}, given(Strategy(public)), func(s story) {
 		// The successor dies too, and must not take OnDelete for the set's own strategy.
 		s.after(s.HostCalls, "PatchMachine", s.Kill)

@@ -8,9 +8,9 @@
 // TestSweep backs every promise in docs/guarantees.md. These tests add what one fault in one write cannot show:
 //   - Success means done: TestPrivateAgain*, TestPublicAgainWhileTheBalancerIsGoingAway,
 //     TestPrivateIsRestatedAfterAnOpeningHasCrashed, TestTheClientDiesWithTheBalancerThatItCloses.
-//   - A refusal means unchanged: TestACommitInDoubtArrivesAfterTheUndo, TestACreateFailsHalfWay,
+//   - A refusal means unchanged: TestAnUnansweredCommitArrivesAfterTheUndo, TestACreateFailsHalfWay,
 //     TestTheBudgetRunsOutDuringTheUndo.
-//   - No crash leaves it half done: TestStorms, TestACrashWhileTheMachineSetIsHeld, TestAPausedLockHolderWakesUp,
+//   - No crash leaves it half done: TestStorms, TestACrashWhileTheMachineSetIsSuspended, TestAPausedLockHolderWakesUp,
 //     TestABackingObjectCannotBeRead, TestBackingObjectsAreRestoredFromABackup.
 //   - Nothing else is touched: TestEveryMasterIsReplacedWhileTheAPIIsPrivate, TestTheNamespaceIsDeleted.
 //
