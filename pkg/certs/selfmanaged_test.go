@@ -108,7 +108,7 @@ func TestAnExpiredCertificateIsReplacedAtStart(t *testing.T) {
 	})
 }
 
-func TestALateAPIServiceOrALostBundleIsMended(t *testing.T) {
+func TestALateAPIServiceOrALostBundleIsCorrected(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, c := NewWithT(t), newHost()
 		r := start(t, c)

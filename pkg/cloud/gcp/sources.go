@@ -16,7 +16,7 @@ import (
 
 const everyone = "0.0.0.0/0"
 
-// googleRanges are those of health checks and frontend ends, from which no client can send.
+// googleRanges are those of health checks and front ends, from which no client can send.
 var googleRanges = []string{"35.191.0.0/16", "130.211.0.0/22", "209.85.152.0/22", "209.85.204.0/22"}
 
 var projectInLink = regexp.MustCompile(`projects/([^/]+)/`)

@@ -217,7 +217,7 @@ func TestAllowListsAreSetClearedAndKept(t *testing.T) {
 	})
 }
 
-func TestAFailingCloudControllerShowsAndCanBeMended(t *testing.T) {
+func TestAFailingCloudControllerShowsAndCanBeCorrected(t *testing.T) {
 	run(t, "", current, func(r *rig) {
 		var ranges []string
 		for i := range 21 {

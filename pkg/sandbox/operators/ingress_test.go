@@ -138,7 +138,7 @@ func TestATakenDomainIsRefusedAndAForeignOneGetsNoDNS(t *testing.T) {
 	})
 }
 
-func TestAChangedRecordIsNotMended(t *testing.T) {
+func TestAChangedRecordIsNotCorrected(t *testing.T) {
 	onAWS(t, recent, func(h harness) {
 		h.Expect(h.Cloud.DeleteRecord(*h.Cloud.Installation().DNS.PublicZone, "*.apps."+h.domain())).To(Succeed())
 		h.patch(router("default"), `{"spec":{"replicas":3}}`)

@@ -80,7 +80,7 @@ var drifts = map[string]drift{
 	},
 }
 
-func TestDriftIsMendedWithinOneResync(t *testing.T) {
+func TestDriftIsCorrectedWithinOneResync(t *testing.T) {
 	for name, d := range drifts {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, Options{}, func(g *WithT, c *Cluster) {

@@ -67,7 +67,7 @@ func hangDNS(c *Cluster) {
 	inject(c, "dns:*", sim.Hang)
 }
 
-func expectClosedOnceMended(g *WithT, c *Cluster, emergency v1alpha1.Object) {
+func expectClosedOnceCorrected(g *WithT, c *Cluster, emergency v1alpha1.Object) {
 	c.Cloud.Calls().ClearRules()
 	c.WaitReady(emergency)
 	g.Expect(c.IsExposed(sim.APIBackend)).To(BeFalse())
@@ -77,7 +77,7 @@ func expectClosedOnceMended(g *WithT, c *Cluster, emergency v1alpha1.Object) {
 func TestAnEmergencyClosesTheAPIInFewRoundTrips(t *testing.T) {
 	inEveryEmergency(t, func(g *WithT, c *Cluster, emergency v1alpha1.Object, roundTrips time.Duration) {
 		g.Expect(timeToClose(g, c, emergency)).To(BeNumerically("~", roundTrips*roundTrip, roundTrip/10))
-		expectClosedOnceMended(g, c, emergency)
+		expectClosedOnceCorrected(g, c, emergency)
 	})
 }
 
@@ -89,7 +89,7 @@ func TestAnEmergencyIsNoSlowerWithDNSAndTheOperatorsFailing(t *testing.T) {
 		g.Expect(timeToClose(g, c, emergency)).To(BeNumerically("~", roundTrips*roundTrip, roundTrip/10))
 		c.HostCalls.ClearRules()
 		c.Operators.SetDown(0)
-		expectClosedOnceMended(g, c, emergency)
+		expectClosedOnceCorrected(g, c, emergency)
 	})
 }
 
@@ -111,7 +111,7 @@ func TestAnEmergencyDoesNotWaitBehindHangingWriters(t *testing.T) {
 				g.Expect(timeToClose(g, c, emergency)).To(BeNumerically("<", time.Second))
 				writers.Wait()
 				g.Expect(replies[0]).To(Answer(429, "gave way to an emergency", v1alpha1.NothingChanged))
-				expectClosedOnceMended(g, c, emergency)
+				expectClosedOnceCorrected(g, c, emergency)
 			})
 		})
 	}
@@ -158,6 +158,6 @@ func TestALockdownCopesWithReadsThatLagItsDeletion(t *testing.T) {
 		reply := c.Apply(emergency)
 		g.Expect(reply).To(Answer(200))
 		g.Expect(reply.Text()).NotTo(ContainSubstring("could not"))
-		expectClosedOnceMended(g, c, emergency)
+		expectClosedOnceCorrected(g, c, emergency)
 	})
 }

@@ -94,7 +94,7 @@ func TestAThrottledLockdownKeepsTryingTheDeleteAndNeedsNoRead(t *testing.T) {
 		Sleep(15 * time.Second)
 		g.Expect(c.IsExposed(sim.APIBackend)).To(BeFalse())
 		g.Expect(IsReady(stored(c, Lockdown("incident")))).To(BeFalse(), "no read has confirmed it")
-		expectClosedOnceMended(g, c, Lockdown("incident"))
+		expectClosedOnceCorrected(g, c, Lockdown("incident"))
 
 		g.Expect(c.Delete(Lockdown("incident"))).To(Answer(200))
 		c.WaitReady(Strategy(public))
