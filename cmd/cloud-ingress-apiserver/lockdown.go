@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/validation"
 	"github.com/cloud-ingress/apiserver/pkg/offline"
 )
 
@@ -48,7 +49,8 @@ Exit codes: 0 closed; 1 refused, or something is still public; 3 stored, but not
 		return options.Lockdown(ctx, connection)
 	}
 	command.Run = func(command *cobra.Command, args []string) {
-		options.Reason, options.Out = strings.TrimSpace(strings.Join(args, " ")), command.OutOrStdout()
+		options.Reason = validation.ShortenReason(strings.TrimSpace(strings.Join(args, " ")))
+		options.Out = command.OutOrStdout()
 		if !*yes && term.IsTerminal(int(os.Stdin.Fd())) {
 			options.Confirm = confirm
 		}

@@ -48,12 +48,24 @@ func (l AllowList) Follows(ranges []string) bool {
 	})
 }
 
+func (l AllowList) admitted() []string {
+	return slices.Concat(l.Listed(), slices.Concat(slices.Collect(maps.Values(l.sources.Others))...))
+}
+
 // AdmitsAny reports whether someone on the list can get in, as far as is known.
 func (l AllowList) AdmitsAny(ranges []string) bool {
-	admitted := slices.Concat(l.Listed(), slices.Concat(slices.Collect(maps.Values(l.sources.Others))...))
+	admitted := l.admitted()
 	return !l.Known() || slices.ContainsFunc(orEveryone(ranges), func(cidr string) bool {
 		return normalize.Covers(admitted, []string{cidr})
 	})
+}
+
+// Narrow is the part of a Service's list that can get in, as far as is known.
+func (l AllowList) Narrow(ranges []string) []string {
+	if !l.Known() || len(l.Listed()) == 0 || normalize.Covers(l.admitted(), orEveryone(ranges)) {
+		return ranges
+	}
+	return exposure.ToAllowList(exposure.IntersectRanges(orEveryone(ranges), l.Listed()))
 }
 
 // Report says in a report whether its Ranges are in force.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/validation"
 )
 
 // exposureCommand is "private" or "public".
@@ -33,7 +34,8 @@ func newPrivate(s *session) *cobra.Command {
 		"Close as an emergency, and refuse every write that would reopen, Hive's too, for this `REASON`")
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		// "--hold --yes" would otherwise take the flag for its reason.
-		if c.hold = strings.TrimSpace(c.hold); command.Flags().Changed("hold") && (c.hold == "" || strings.HasPrefix(c.hold, "-")) {
+		c.hold = validation.ShortenReason(strings.TrimSpace(c.hold))
+		if command.Flags().Changed("hold") && (c.hold == "" || strings.HasPrefix(c.hold, "-")) {
 			return errors.New(`--hold needs a reason, as in --hold "leaked kubeconfig"`)
 		}
 		return nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/normalize"
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/validation"
 )
 
 const noLockdowns = "this cluster does not serve Lockdowns, so nothing has changed: its server is older, or is not installed"
@@ -48,7 +49,7 @@ reason, it goes on with the same Lockdown.`,
 
 // parse takes a reason without quotes too.
 func (c *lockdownCommand) parse(_ *cobra.Command, args []string) error {
-	reason := strings.TrimSpace(strings.Join(args, " "))
+	reason := validation.ShortenReason(strings.TrimSpace(strings.Join(args, " ")))
 	if reason == "" {
 		return errors.New(`lockdown needs a reason, as in lockdown "leaked kubeconfig"`)
 	}

@@ -53,6 +53,16 @@ func (c Change) Assess(found publish.Goal) Assessment {
 	return assessment
 }
 
+// IfListedAgain says whom the old spec would let in, if it brought back an endpoint that the change removes.
+// Restrictions that someone else has set go with the endpoint.
+func (c Change) IfListedAgain(found publish.Goal) []string {
+	if found == "" || !Removes(c.Key, c.New.Goal) {
+		return nil
+	}
+	f := familyOf(c.Key)
+	return exposure.Widenings(f.Exposure(c.Old.Goal, "", found), f.Exposure(c.Old.Goal, "", ""))
+}
+
 func (c Change) exposures(found publish.Goal) (baseline, goal exposure.Exposure) {
 	f := familyOf(c.Key)
 	world := f.Exposure(found, "", found)

@@ -1,8 +1,12 @@
 package endpoint
 
 import (
+	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -28,19 +32,39 @@ func (l Limit) Correction(key publish.Key, goal, found publish.Goal) publish.Goa
 	return ""
 }
 
+// Exceeded implements publish.Limit.
+func (l Limit) Exceeded(key publish.Key, goal publish.Goal, live publish.Report) bool {
+	stillPublic := familyOf(key).Exposure(goal, "", "").Scope == v1alpha1.Internal && live.Scope == v1alpha1.External
+	return l.Held && (stillPublic || live.AllowListEnforced == metav1.ConditionFalse)
+}
+
 // Confine implements publish.Limit.
 func (l Limit) Confine(key publish.Key, goal, found publish.Goal) publish.Goal {
+	if l.Held {
+		return l.Intersect(key, goal, found)
+	}
+	return l.withoutExpired(key, goal, found)
+}
+
+// Intersect implements publish.Limit.
+func (l Limit) Intersect(key publish.Key, goal, found publish.Goal) publish.Goal {
 	f := familyOf(key)
 	wanted, world := f.Exposure(goal, "", found), f.Exposure(found, "", found)
 	switch {
-	case !l.Held || wanted.Scope == "":
-		return l.withoutExpired(key, goal, found)
-	case world.Scope == "":
+	case wanted.Scope == "":
+	case world.Scope == "" && len(world.Ranges) == 0:
 		return ""
 	case len(exposure.Widenings(world, wanted)) > 0:
+		// An endpoint that is down keeps a list, which counts once someone brings it back.
+		world.Scope = cmp.Or(world.Scope, wanted.Scope)
 		goal = f.WithExposure(goal, found, wanted.Intersect(world))
 	}
 	return l.withoutExpired(key, goal, found)
+}
+
+// Reopening implements publish.Limit.
+func (l Limit) Reopening(key publish.Key, goal, found publish.Goal) publish.Goal {
+	return cmp.Or(l.Intersect(key, goal, AsIfPublic(key, found)), goal)
 }
 
 func (l Limit) withoutExpired(key publish.Key, goal, found publish.Goal) publish.Goal {

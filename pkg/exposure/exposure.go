@@ -87,12 +87,12 @@ func (e Exposure) Intersect(other Exposure) Exposure {
 	if e.Scope == "" || other.Scope == "" {
 		return Exposure{}
 	}
-	both := Exposure{Scope: v1alpha1.Internal, Ranges: intersectRanges(e.Ranges, other.admittedNow()), Routes: e.Routes}
+	both := Exposure{Scope: v1alpha1.Internal, Ranges: IntersectRanges(e.Ranges, other.admittedNow()), Routes: e.Routes}
 	if e.Scope == v1alpha1.External && other.Scope == v1alpha1.External {
 		both.Scope = v1alpha1.External
 	}
 	for _, grant := range e.Grants {
-		for _, cidr := range intersectRanges([]string{grant.Range}, other.admittedNow()) {
+		for _, cidr := range IntersectRanges([]string{grant.Range}, other.admittedNow()) {
 			both.Grants = append(both.Grants, Grant{Range: cidr, Until: grant.Until})
 		}
 	}

@@ -35,8 +35,8 @@ func Outside(ranges, list []string) []string {
 	return slices.DeleteFunc(slices.Clone(ranges), func(cidr string) bool { return normalize.Covers(list, []string{cidr}) })
 }
 
-// intersectRanges relies on two ranges being either apart or one inside the other.
-func intersectRanges(a, b []string) []string {
+// IntersectRanges is what both lists admit. It relies on two ranges being either apart or one inside the other.
+func IntersectRanges(a, b []string) []string {
 	outside := Outside(a, b)
 	both := slices.DeleteFunc(slices.Clone(a), func(cidr string) bool { return slices.Contains(outside, cidr) })
 	for _, cidr := range b {

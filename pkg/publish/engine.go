@@ -82,8 +82,14 @@ type Object struct {
 type Limit interface {
 	// Correction is the goal for an endpoint that was found to admit more than it may.
 	Correction(key Key, goal, found Goal) Goal
+	// Exceeded reports whether a plan's report calls for a correction, though the endpoint's own settings do not.
+	Exceeded(key Key, goal Goal, live Report) bool
 	// Confine is the part of a goal that may be applied to an endpoint as found.
 	Confine(key Key, goal, found Goal) Goal
+	// Intersect is the part of a goal that admits nobody whom the endpoint as found keeps out.
+	Intersect(key Key, goal, found Goal) Goal
+	// Reopening is Intersect for an endpoint that only a Lockdown has made private.
+	Reopening(key Key, goal, found Goal) Goal
 }
 
 // Findings are the latest news of the endpoints that were observed.

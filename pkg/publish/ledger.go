@@ -20,6 +20,8 @@ const SettleTime = 30 * time.Second
 type ledger struct {
 	*storagev1.Ledger
 	saved *storagev1.Ledger
+	// enforced are the goals that the stored specs give, and that the ledger could do without.
+	enforced map[Key]Goal
 
 	// lockdown is nil if there is none, and reopened are the endpoints that the last one has just released.
 	lockdown *Lockdown
@@ -48,7 +50,7 @@ func loadLedger(ctx context.Context, c client.Reader) (*ledger, error) {
 	return &ledger{Ledger: stored, saved: stored.DeepCopy()}, nil
 }
 
-func (l *ledger) changed() bool { return !equality.Semantic.DeepEqual(l.Ledger, l.saved) }
+func (l *ledger) changed() bool { return !equality.Semantic.DeepEqual(l.toStore(), l.saved) }
 
 // save stores the ledger if it has changed. It tries again on a fresh version
 // while the lock is ours, since then only a lost reply can explain a conflict.
@@ -66,10 +68,10 @@ func (l *ledger) save(ctx context.Context, c client.Client, t *heldLease) error 
 		if err := t.err(); err != nil {
 			return err
 		}
-		sent := l.DeepCopy()
+		sent := l.toStore().DeepCopy()
 		if err = put(ctx, c, sent); err == nil {
 			l.ObjectMeta = sent.ObjectMeta
-			l.saved = l.DeepCopy()
+			l.saved = l.toStore().DeepCopy()
 		}
 	}
 	return nil
@@ -96,8 +98,8 @@ func (l *ledger) mark(key Key, edit func(*storagev1.Dirty)) {
 // setGoal marks an endpoint dirty, with the goal that it keeps should no object claim it.
 func (l *ledger) setGoal(key Key, owner Owner, goal Goal) {
 	l.mark(key, func(d *storagev1.Dirty) {
-		if d.Unclaimed != string(goal) {
-			d.Author, d.AfterLockdown = "", false // They asked for something else.
+		if d.Unclaimed != "" && d.Unclaimed != string(goal) {
+			d.Author, d.AfterLockdown, d.Reached = "", false, false // They asked for something else.
 		}
 		d.Owner, d.Unclaimed, d.WhilePaused, d.Paused = owner, string(goal), storagev1.PausedGoal{}, ""
 	})
@@ -111,7 +113,7 @@ func (l *ledger) begin(key Key, owner Owner, claimant Object, found Goal) {
 	// A half-changed endpoint is no state to return to, so work that was under way keeps its goal.
 	underWay := wasDirty && (!earlier.Drift || !claimant.Paused)
 	l.mark(key, func(d *storagev1.Dirty) {
-		d.Owner, d.Undoing, d.Drift, d.Unobserved = owner, false, false, false
+		d.Owner, d.Undoing, d.Drift, d.Unobserved, d.Reached = owner, false, false, false, false
 		if !underWay {
 			d.Unclaimed = string(found)
 		}
@@ -142,6 +144,7 @@ func (l *ledger) markOutcomeUnknown(key Key) {
 // that has begun is finished even if the object goes away meanwhile.
 func (l *ledger) syncGoals(objects []Object) {
 	exempt := l.followLockdown(objects)
+	l.enforced = map[Key]Goal{}
 	for key, claim := range claimantsOf(objects) {
 		entry, dirty := l.Dirty[string(key)]
 		switch paused := claim.object.Paused; {
@@ -151,6 +154,9 @@ func (l *ledger) syncGoals(objects []Object) {
 		case paused && entry.Paused == string(claim.Goal):
 		default:
 			l.setGoal(key, claim.object.Owner, claim.Goal)
+		}
+		if !claim.Yields && !claim.object.Paused {
+			l.enforced[key] = claim.Goal
 		}
 	}
 }
@@ -192,12 +198,21 @@ func (l *ledger) keep(r *run) {
 	l.noteOverride(r)
 }
 
+func (l *ledger) noteReached(key Key, reached bool) {
+	if l.isDirty(key) {
+		l.mark(key, func(d *storagev1.Dirty) { d.Reached = reached })
+	}
+}
+
 // settle enters the end of the runs in the ledger.
 func (l *ledger) settle(runs []*run) {
 	l.keepMemory(runs)
 	for _, r := range runs {
 		if r.converged() {
 			l.clean(r.key, r.observedAt)
+		}
+		if r.limit != nil && r.view != nil {
+			l.noteReached(r.key, r.hasReached())
 		}
 	}
 }

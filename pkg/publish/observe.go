@@ -60,13 +60,13 @@ func (t *Txn) targetOf(move Move) target {
 	object := t.write.Object
 	next := t.ledger.target(move.Key, t.write.Record.Owner, move.Goal)
 	next.was, next.urgent, next.beforeCommit, next.generation = move.Was, move.Urgent, true, object.Generation
-	next.newClaim = move.Was == ""
+	next.newClaim, next.limit = move.Was == "", object.Limit
 	switch {
 	case object.Limit == nil || !object.Held:
 	case move.Goal == move.Was && !next.dirty:
-		next.limit = object.Limit.Correction
+		next.limited = object.Limit.Correction
 	default:
-		next.limit = object.Limit.Confine
+		next.limited = object.Limit.Confine
 	}
 	return next
 }

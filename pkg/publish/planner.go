@@ -28,6 +28,9 @@ type Request[G, M any] struct {
 	Unsettled []string
 }
 
+// FindsDrift reports whether a difference that is there before the first step is drift, and is to be corrected now.
+func (r Request[G, M]) FindsDrift() bool { return r.Settled || r.Urgent && !r.Dirty }
+
 // View is an endpoint as observed, bound to a goal.
 type View[G any] interface {
 	// Plan works out what remains. It does no I/O, and leaves the memory as it is.

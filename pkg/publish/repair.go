@@ -122,12 +122,11 @@ func (p *pass) recordObservations(l *ledger) {
 	}
 	for _, r := range p.runs {
 		wanted := p.targets[r.key]
-		switch _, unfinished := r.next(); {
-		case r.paused:
-			l.noteLimit(r)
-		case unfinished && !l.isDirty(r.key):
+		if _, unfinished := r.next(); unfinished && !r.paused && !l.isDirty(r.key) {
 			l.setGoal(r.key, r.owner, r.goal)
 			l.mark(r.key, func(d *storagev1.Dirty) { d.Drift = !wanted.overdue && !wanted.paused })
+		}
+		if l.isDirty(r.key) {
 			l.noteLimit(r)
 		}
 	}

@@ -68,6 +68,8 @@ type run struct {
 	plan  Plan
 	err   error
 
+	// exceeded is true if only its report has shown that a paused endpoint admits too much.
+	exceeded bool
 	// done lists the changes made, and touched says whether any was even tried.
 	done    []string
 	touched bool
@@ -118,14 +120,18 @@ func (r *run) observe(ctx context.Context, families map[string]Family) {
 		r.found = r.view.state()
 	}
 	r.replan(ctx)
+	if r.paused && r.err == nil && !r.exceeded && r.limit != nil && r.limit.Exceeded(r.key, r.goal, r.plan.Report) {
+		r.limited, r.exceeded = r.limit.Confine, true
+		r.observe(ctx, families)
+	}
 }
 
 // applyLimit reports whether it has changed the goal, to which a view is bound.
 func (r *run) applyLimit() bool {
-	if r.limit == nil {
+	if r.limited == nil {
 		return false
 	}
-	limited := r.limit(r.key, r.goal, r.view.state())
+	limited := r.limited(r.key, r.goal, r.view.state())
 	r.paused = limited == ""
 	if r.paused || limited == r.goal {
 		return false
@@ -269,3 +275,8 @@ func (r *run) hasClosed() bool {
 }
 
 func (r *run) converged() bool { return r.err == nil && len(r.plan.Steps) == 0 }
+
+// hasReached reports whether a paused object's endpoint is up, and admits all that the goal does.
+func (r *run) hasReached() bool {
+	return !r.unanswered && r.plan.Report.Scope != "" && r.limit.Intersect(r.key, r.goal, r.view.state()) == r.goal
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
 // target is an endpoint and the goal to bring it to. Request explains the fields that a planner sees.
@@ -20,8 +21,10 @@ type target struct {
 
 	// paused endpoints are reported on, and not changed.
 	paused bool
-	// limit, if set, decides by what is found which goal holds, and whether the endpoint stays paused.
-	limit func(key Key, goal, found Goal) Goal
+	// limit is that of a paused object. If limited is set, it is the method
+	// that decides by what is found which goal holds, and whether the endpoint stays paused.
+	limit   Limit
+	limited func(key Key, goal, found Goal) Goal
 	// offSpec is true if the goal is not that of the spec, because the object is paused at this generation.
 	offSpec    bool
 	generation int64
@@ -76,11 +79,23 @@ func (l *ledger) targets(objects []Object) map[Key]target {
 		t.recovering = entry.Undoing || !entry.Doubted.IsZero() && !t.overridden
 		t.claimed = claimedBy(claimants, entry.Owner, key.Family())
 		if claim.object.Limit != nil && !claim.Yields && !claim.Overridden {
-			t.limit = claim.object.Limit.Confine
+			t.limit, t.limited = claim.object.Limit, pendingLimit(claim.object, entry)
+			t.generation = claim.object.Generation
 		}
 		all[key] = t
 	}
 	return all
+}
+
+// pendingLimit says how far the unfinished work of a paused object may go.
+func pendingLimit(object Object, entry storagev1.Dirty) func(key Key, goal, found Goal) Goal {
+	switch {
+	case entry.Reached:
+		return object.Limit.Intersect
+	case entry.AfterLockdown && !object.Held:
+		return object.Limit.Reopening
+	}
+	return object.Limit.Confine
 }
 
 // claimed is the target of an endpoint by its claim alone.
@@ -94,7 +109,7 @@ func (l *ledger) claimed(claim claimant) target {
 		t.urgent, t.overridden, t.unenforced = true, true, claim.unenforced()
 		t.newLockdown = !l.isOverridden(claim.Key) && !t.dirty
 	case claim.object.Limit != nil:
-		t.paused, t.limit = true, claim.object.Limit.Correction
+		t.paused, t.limit, t.limited = true, claim.object.Limit, claim.object.Limit.Correction
 	default:
 		t.paused = claim.object.Paused
 	}

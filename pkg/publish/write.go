@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -73,6 +74,9 @@ func (t *Txn) Execute() error {
 
 func (t *Txn) markDirty(ctx context.Context) error {
 	t.executing = true
+	claimants := claimantsOf(t.snapshot.Objects())
+	// This object's specs may be gone once the write is stored.
+	maps.DeleteFunc(t.ledger.enforced, func(key Key, _ Goal) bool { return claimants[key].object.Owner == t.write.Record.Owner })
 	if len(t.write.Moves) == 0 {
 		return nil
 	}
@@ -89,13 +93,15 @@ func (t *Txn) markDirty(ctx context.Context) error {
 			}
 		}
 	}
-	claimants := claimantsOf(t.snapshot.Objects())
 	for _, move := range t.write.Moves {
 		t.ledger.begin(move.Key, t.write.Record.Owner, claimants[move.Key].object, found[move.Key])
 		if slices.Contains(t.write.Released, move.Key) {
 			// If nothing claims it later, the write was stored.
 			t.ledger.mark(move.Key, func(d *storagev1.Dirty) { d.Unclaimed = string(move.Goal) })
 		}
+	}
+	if err := t.ledger.checkRoom(); err != nil && !t.write.Emergency {
+		return err
 	}
 	t.ledger.Writing = t.inFlight()
 	return t.ledger.save(ctx, t.Client, t.held)

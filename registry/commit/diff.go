@@ -38,9 +38,6 @@ func (w *Write) diff(ctx context.Context) (err error) {
 	if old := w.snapshot.find(w.owner()); old != nil {
 		w.before = old.claims
 	}
-	if w.Old == nil && w.snapshot.count(w.kind) >= MaxObjects {
-		return w.tooManyObjects()
-	}
 	if w.effects, err = effectsOf(ctx, w); err != nil {
 		return err
 	}
@@ -65,12 +62,7 @@ func (w *Write) diff(ctx context.Context) (err error) {
 		}
 	}
 	slices.SortStableFunc(w.moves, func(a, b publish.Move) int { return inWriteOrder(a.Key, b.Key) })
-	return nil
-}
-
-func (w *Write) tooManyObjects() error {
-	return w.forbid(v1alpha1.CauseTooManyObjects,
-		"there are already %d objects of this kind, which is the limit; delete one that claims nothing", MaxObjects)
+	return w.checkCount(w.snapshot)
 }
 
 func inWriteOrder(a, b publish.Key) int { return cmp.Compare(endpoint.Order(a), endpoint.Order(b)) }

@@ -31,7 +31,7 @@ func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Observat
 	if err := w.guardLockdown(seen); err != nil {
 		return err
 	}
-	reasons := slices.Concat(w.widenings(seen), w.effects.Widens, w.removedProtections())
+	reasons := slices.Concat(w.widenings(seen), w.effects.Widens, w.removedProtections(seen))
 	if err := w.guardHold(reasons); err != nil {
 		return err
 	}
@@ -60,9 +60,15 @@ func (w *Write) widenings(seen map[publish.Key]publish.Observation) []string {
 }
 
 // removedProtections lists the ways in which the write changes what the server would do about other people's changes.
-func (w *Write) removedProtections() []string {
+func (w *Write) removedProtections(seen map[publish.Key]publish.Observation) []string {
 	var reasons []string
+	for _, c := range w.changes {
+		reasons = append(reasons, prefixed(string(c.Key)+", once it is listed again", c.IfListedAgain(seen[c.Key].Met))...)
+	}
 	for _, claim := range w.released() {
+		if w.New == nil {
+			reasons = append(reasons, w.reopensOnResume(claim)...) // Whoever creates it again leaves the pause out.
+		}
 		switch {
 		case endpoint.Removes(claim.Key, w.effects.Released[claim.Key]) || !endpoint.Restricts(claim.Key, claim.Goal):
 		case claim.Scope == v1alpha1.Internal:

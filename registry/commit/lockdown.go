@@ -30,8 +30,8 @@ func (w *Write) lockDown(ctx context.Context) error {
 
 	// Store. What cannot be read only costs the shortcut.
 	before, ledger := w.path.readUnlocked(unlocked)
-	if before != nil && before.count(w.kind) >= MaxObjects {
-		return toStatus(w.tooManyObjects())
+	if err := w.checkCount(before); err != nil {
+		return toStatus(err)
 	}
 	if err := w.storeLockdown(unlocked); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/registry/backing"
 )
 
@@ -38,6 +39,23 @@ func (w *Write) checkSize() error {
 		w.New.SetManagedFields(nil)
 	}
 	return w.kind.store.CheckReadable(w.New)
+}
+
+// spareObjects let an emergency claim the API, and another the default router, when a kind is at its limit.
+const spareObjects = 2
+
+// checkCount refuses a create past the limit. It passes if the stored objects could not be read.
+func (w *Write) checkCount(stored *snapshot) error {
+	limit := MaxObjects
+	closes := func(claim publish.Claim) bool { return claim.Scope == v1alpha1.Internal }
+	if w.emergency && slices.ContainsFunc(w.after.Endpoints, closes) {
+		limit += spareObjects
+	}
+	if w.Old != nil || stored == nil || stored.count(w.kind) < limit {
+		return nil
+	}
+	return w.forbid(v1alpha1.CauseTooManyObjects,
+		"there are already %d objects of this kind, which is the limit; delete one that claims nothing", MaxObjects)
 }
 
 func tooLarge(what string, size, limit int, fix string) error {

@@ -2,6 +2,7 @@ package commit
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -73,9 +74,11 @@ func (b Base[T, S]) Validate(ctx context.Context, obj runtime.Object) field.Erro
 	return b.Check(ctx, As[T](obj))
 }
 
-// ValidateUpdate lets an object that is being deleted lose its finalizers, whatever its spec.
+// ValidateUpdate lets an object that is being deleted lose its finalizers, however invalid it was before.
 func (b Base[T, S]) ValidateUpdate(ctx context.Context, obj, old runtime.Object) field.ErrorList {
-	if object := As[T](obj); object.GetDeletionTimestamp() != nil && object.GetGeneration() == As[T](old).GetGeneration() {
+	object, earlier := As[T](obj), As[T](old)
+	unchanged := object.GetGeneration() == earlier.GetGeneration() && maps.Equal(object.GetAnnotations(), earlier.GetAnnotations())
+	if object.GetDeletionTimestamp() != nil && unchanged {
 		return nil
 	}
 	return b.Validate(ctx, obj)

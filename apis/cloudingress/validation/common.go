@@ -63,6 +63,15 @@ func validateReason(path *field.Path, reason, ifBlank string) field.ErrorList {
 	return nil
 }
 
+// ShortenReason cuts a reason to the limit, for a client whose emergency must not fail on that.
+func ShortenReason(reason string) string {
+	const mark = "..."
+	if letters := []rune(reason); len(letters) > MaxReasonLength {
+		return string(letters[:MaxReasonLength-len(mark)]) + mark
+	}
+	return reason
+}
+
 func validateRanges(path *field.Path, ranges []string) field.ErrorList {
 	if len(ranges) > MaxRanges {
 		return field.ErrorList{field.TooMany(path, len(ranges), MaxRanges)}

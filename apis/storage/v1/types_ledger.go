@@ -56,6 +56,9 @@ type Dirty struct {
 	WhilePaused PausedGoal `json:"whilePaused,omitzero"`
 	// Paused is the earlier form of WhilePaused, which is still read: while the object has this goal, Unclaimed holds.
 	Paused string `json:"paused,omitempty"`
+	// Reached is true if the endpoint of a paused object was left admitting all that its goal does.
+	// Should it admit less, someone has narrowed it by hand, and the work that is left must not undo that.
+	Reached bool `json:"reached,omitempty"`
 	// Drift is true if no write is behind it, so that a pause may call its repair off.
 	Drift bool `json:"drift,omitempty"`
 	// Undoing is true while what a failed write did is being taken back.

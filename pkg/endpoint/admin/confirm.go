@@ -113,12 +113,7 @@ func (v *view) planConfirmation(plan *publish.Plan) error {
 		if err := v.freshFailure(); err != nil {
 			return err
 		}
-		if !v.allowList().Known() {
-			plan.Add(balancer.Recheck(v.client, v.service, v.sync)...)
-		} else if v.Settled && v.syncBeforeChange == nil {
-			plan.Add(balancer.RestoreRules(v.client, v.service, v.sync)...)
-		}
-		plan.Add(v.awaitRanges())
+		v.planListLive(plan)
 	}
 	if !v.inspection.health.Serves() {
 		what := "its load balancer to have a healthy target"
@@ -137,9 +132,15 @@ func (v *view) planConfirmation(plan *publish.Plan) error {
 	return nil
 }
 
-func (v *view) awaitRanges() publish.Step {
+// planListLive waits for the cloud to follow the Service's list, and prompts its controller if nothing else will.
+func (v *view) planListLive(plan *publish.Plan) {
+	if !v.allowList().Known() {
+		plan.Add(balancer.Recheck(v.client, v.service, v.sync)...)
+	} else if v.FindsDrift() && v.syncBeforeChange == nil {
+		plan.Add(balancer.RestoreRules(v.client, v.service, v.sync)...)
+	}
 	const what = "the cloud controller to apply the allow-list"
-	return publish.Await(what, syncTimeout, v.reinspect).WithID("await-ranges").InFlight().Failing(v.reportedFailure())
+	plan.Add(publish.Await(what, syncTimeout, v.reinspect).WithID("await-ranges").InFlight().Failing(v.reportedFailure()))
 }
 
 func (v *view) listIsLive() bool {

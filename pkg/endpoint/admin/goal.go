@@ -29,7 +29,7 @@ type Goal struct {
 
 	// RangesOnly leaves all but the allow-list as it is.
 	RangesOnly bool `json:"rangesOnly,omitempty"`
-	// Down describes a Service that has lost its balancer. As a goal it is RangesOnly too.
+	// Down describes a Service that has lost its balancer, or its way to the API. As a goal it is RangesOnly too.
 	Down bool `json:"down,omitempty"`
 
 	Absent bool `json:"absent,omitempty"`

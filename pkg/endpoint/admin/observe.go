@@ -97,7 +97,7 @@ func (v *view) readCloud(ctx context.Context) (err error) {
 	}
 	var reads errgroup.Group
 	reads.Go(func() error {
-		if err := v.findBalancer(ctx); err != nil || v.lb.Found == nil {
+		if err := v.findBalancer(ctx); err != nil || v.lb.Found == nil || v.Goal.Absent {
 			return err
 		}
 		return v.inspect(ctx)
@@ -157,8 +157,9 @@ func (v *view) findService(ctx context.Context, name string) (*corev1.Service, e
 	return service, nil
 }
 
+// findBalancer is of use to a removal only if that can be undone, which must not bring back a balancer that was lost.
 func (v *view) findBalancer(ctx context.Context) error {
-	if v.Goal.Absent {
+	if v.Goal.Absent && (v.Was == nil || v.Urgent || !v.hasLiveService()) {
 		return nil
 	}
 	var identity cloud.ServiceBalancer
@@ -188,10 +189,22 @@ func (v *view) Met() Goal {
 	if !v.ownsService() || v.service.DeletionTimestamp != nil {
 		return Goal{Absent: true}
 	}
+	down := v.isDown()
+	return Goal{Ranges: v.foundRanges(), Object: v.service.Labels[objectLabel], Down: down, RangesOnly: down}
+}
+
+// isDown reports whether our Service has lost its balancer, or has been kept from the API by hand.
+func (v *view) isDown() bool {
 	lost := v.lb.Address != "" && v.lb.Found == nil && v.unread == nil
-	down := lost || v.service.Spec.Type != corev1.ServiceTypeLoadBalancer
-	return Goal{
-		Ranges: v.service.Spec.LoadBalancerSourceRanges, Object: v.service.Labels[objectLabel], Down: down,
-		RangesOnly: down,
+	return v.ownsService() && v.hasLiveService() && (lost || !leadsToAPI(v.service))
+}
+
+// foundRanges leaves out what the Service lists and our firewall rules keep out, or going back to it would open those.
+// While the endpoint is dirty they may only be behind.
+func (v *view) foundRanges() []string {
+	listed := balancer.Ranges(v.service)
+	if v.firewall == nil || cluster.Address(v.service) == "" || v.Dirty {
+		return listed
 	}
+	return v.allowList().Narrow(listed)
 }

@@ -56,6 +56,9 @@ func (v *view) Plan() (publish.Plan, error) {
 	v.planRecords(&plan)
 	v.planFirewall(&plan)
 	if len(plan.Steps) > 0 {
+		if v.isDown() {
+			plan.Steps[0] = plan.Steps[0].AfterCommit() // An undo could not take it down again.
+		}
 		return plan, nil
 	}
 	err := v.planConfirmation(&plan)
@@ -77,7 +80,8 @@ func (v *view) closing() []publish.Step {
 }
 
 func (v *view) planRangesOnly(plan *publish.Plan) {
-	if !v.ownsService() || !v.hasLiveService() {
+	// Only a Service with a balancer may have a list.
+	if !v.ownsService() || !v.hasLiveService() || v.service.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return
 	}
 	if v.outOfShape() {
@@ -91,7 +95,7 @@ func (v *view) planRangesOnly(plan *publish.Plan) {
 	case v.unread != nil:
 		plan.Add(publish.Pending("the cloud to confirm the allow-list").WithID("await-cloud").Failing(v.unread))
 	case v.lb.Found != nil && v.inspection != nil && !v.listIsLive():
-		plan.Add(v.awaitRanges())
+		v.planListLive(plan)
 	}
 }
 

@@ -1,11 +1,13 @@
 package admin
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -25,6 +27,8 @@ const (
 	gateLabel = v1alpha1.GroupName + "/awaiting-firewall"
 )
 
+var apiPods = labels.Set{"apiserver": "true", "app": "openshift-kube-apiserver"}
+
 // shape sets our fields of a Service, as cloud-ingress-operator set them, and keeps all others.
 func (v *view) shape(service *corev1.Service, ranges []string) {
 	metav1.SetMetaDataLabel(&service.ObjectMeta, ownerLabel, ownerValue(service.Name))
@@ -36,7 +40,7 @@ func (v *view) shape(service *corev1.Service, ranges []string) {
 	spec := &service.Spec
 	spec.Type = corev1.ServiceTypeLoadBalancer
 	gated := isGated(service)
-	spec.Selector = map[string]string{"apiserver": "true", "app": "openshift-kube-apiserver"}
+	spec.Selector = maps.Clone(apiPods)
 	if gated {
 		gate(service)
 	}
@@ -49,6 +53,17 @@ func (v *view) shape(service *corev1.Service, ranges []string) {
 	}
 	port.Protocol, port.Port, port.TargetPort = corev1.ProtocolTCP, apiPort, intstr.FromInt32(apiPort)
 	spec.Ports = []corev1.ServicePort{port}
+}
+
+// leadsToAPI reports whether a Service surely has a balancer for the API's pods and port, now or once its gate is lifted.
+func leadsToAPI(service *corev1.Service) bool {
+	selector := labels.Set(maps.Clone(service.Spec.Selector))
+	delete(selector, gateLabel)
+	forwards := slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
+		return port.Port == apiPort && port.TargetPort == intstr.FromInt32(apiPort)
+	})
+	selects := len(selector) > 0 && selector.AsSelector().Matches(apiPods)
+	return service.Spec.Type == corev1.ServiceTypeLoadBalancer && forwards && selects
 }
 
 func gate(service *corev1.Service) { service.Spec.Selector[gateLabel] = "true" }

@@ -113,7 +113,7 @@ func (v *view) planRead(plan *publish.Plan, lb *router.Balancer, wildcard string
 		addAfterCommit(plan, balancer.Recheck(v.client, lb.Service, lb.LastSync()))
 	}
 	follows := r.allowList.Follows(lb.Ranges())
-	if !follows && v.Settled && v.confirmed.Live == stateOf(lb) {
+	if !follows && v.FindsDrift() && v.confirmed.Live == stateOf(lb) {
 		addAfterCommit(plan, balancer.RestoreRules(v.client, lb.Service, lb.LastSync()))
 		if len(plan.Steps) > 0 {
 			return

@@ -442,7 +442,11 @@ func TestAReplacedGatewayKeepsSomeoneElsesAllowList(t *testing.T) {
 		r.Expect(r.reachStore()).To(Equal(toFriends))
 
 		r.publish(store("type: NLB, " + onlyFriends))
-		r.publish(store("type: NLB"))
+		r.publish(store(""))
+		r.Expect(r.reachStore()).To(Equal(toFriends))
+
+		r.publish(store("allowedCIDRBlocks: [192.0.0.0/16]"))
+		r.publish(store(""))
 		r.Expect(r.reachStore()).To(Equal(toAll))
 	})
 }

@@ -13,6 +13,7 @@ import (
 type memory struct {
 	// dropped are the fields that the entry had and no longer has, until they are cleared.
 	dropped router.Fields
+	others  others
 	cloud   confirmed
 	// public are the balancers that a Rescoped goal has given up, until the cloud shows that they are gone.
 	public   []publicBalancer
@@ -33,7 +34,7 @@ func (m *memory) of(backend router.Backend) router.Memory {
 
 // parts holds a pointer to each part, by its key.
 func (m *memory) parts() map[string]any {
-	parts := map[string]any{"dropped": &m.dropped, "cloud": &m.cloud, "public": &m.public}
+	parts := map[string]any{"dropped": &m.dropped, "others": &m.others, "cloud": &m.cloud, "public": &m.public}
 	for _, backend := range backends {
 		key, _ := backend.NewMemory()
 		parts[key] = m.of(backend)
@@ -62,6 +63,7 @@ func (m *memory) UnmarshalJSON(data []byte) error {
 // spec will not tell them from those that it never had. If the write is not stored, the note does no harm:
 // the old entry still gives those fields.
 func (planner) Note(request publish.Request[router.Goal, memory]) {
+	request.Memory.others.note(request)
 	dropped, goal := &request.Memory.dropped, &request.Goal
 	switch {
 	case !request.Dirty:

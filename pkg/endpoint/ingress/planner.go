@@ -43,6 +43,7 @@ func (p planner) Observe(ctx context.Context, r request) (publish.View[router.Go
 		r.Goal.Intent, r.Goal.Scope = router.AsFound, v1alpha1.External
 	}
 	r.Goal.Keeps, r.Memory.public = r.Goal.Keeps.Without(r.Memory.dropped), nil
+	r.Goal = r.Memory.others.restore(r.Goal)
 	if r.Goal.Intent != router.Published {
 		r.Memory.cloud = confirmed{}
 	}
@@ -52,9 +53,12 @@ func (p planner) Observe(ctx context.Context, r request) (publish.View[router.Go
 	if err := v.observeWanted(ctx); err != nil || r.Goal.Intent == router.AsFound {
 		return v, err
 	}
+	if err := v.observeOthers(ctx); err != nil {
+		return v, err
+	}
 	r.Goal = router.Goal{Intent: router.Removed}
-	others, err := p.observeEach(ctx, candidates[1:], r)
-	v.views = append(v.views, others...)
+	leaving, err := p.observeEach(ctx, candidates[1:], r)
+	v.views = append(v.views, leaving...)
 	if r.Urgent {
 		return v, nil
 	}
@@ -147,6 +151,7 @@ func (v *view) Plan() (publish.Plan, error) {
 	if v.unclosable && plan.OnlyWaits() {
 		return publish.Plan{}, router.RefuseInternal(v.Name, v.facts)
 	}
+	v.planOthers(&plan)
 	if v.Goal.Intent == router.Published && plan.OnlyWaits() {
 		plan.Remember(v.Memory.of(v.backend).ForgetClosed)
 	}

@@ -54,7 +54,7 @@ func run(t *testing.T, name string, standIns operators.Options, test func(*rig))
 			return cluster.Facts{Platform: configv1.AWSPlatformType, PlatformStatus: *installed.Infrastructure.PlatformStatus, Domain: inprocess.Domain, DNS: installed.DNS}
 		}
 	}
-	runOn(t, name, options, func(cloud *awssim.Cluster) sim.Cloud { return cloud }, test)
+	runOn(t, name, options, asItIs, test)
 }
 
 func runOn(t *testing.T, name string, options inprocess.Options, present func(*awssim.Cluster) sim.Cloud, test func(*rig)) {

@@ -16,7 +16,7 @@ type memory struct {
 	Passes string `json:"passes,omitempty"`
 	Drops  string `json:"drops,omitempty"`
 	// Inherited is an allow-list that someone had put on a Service that we replaced.
-	// It holds until the entry gets one of its own.
+	// It applies while the entry has none, and ends when the entry admits more.
 	Inherited []string `json:"inherited,omitempty"`
 	// Domains and Addresses are router.Wildcard's.
 	Domains   []string `json:"domains,omitempty"`

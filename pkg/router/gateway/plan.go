@@ -9,6 +9,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
@@ -66,7 +67,7 @@ func (v *view) inheritRanges(plan *publish.Plan) {
 		stored = *v.was
 	}
 	switch {
-	case len(stored.Ranges) > 0:
+	case len(v.memory.Inherited) > 0 && len(exposure.Outside(stored.Ranges, v.memory.Inherited)) > 0:
 		plan.Remember(func() { v.memory.Inherited = nil })
 	case len(v.goal.Ranges) > 0:
 	case v.live() && v.outdated():

@@ -6,6 +6,8 @@ import "github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 type Memory struct {
 	// Type is that of a balancer being replaced, which nothing else shows once its Service is gone.
 	Type v1alpha1.BalancerType `json:"type,omitempty"`
+	// OthersRanges is the allow-list that someone had put in an annotation of that balancer.
+	OthersRanges string `json:"othersRanges,omitempty"`
 	// Domains are those whose wildcard we have written, or were about to.
 	Domains []string `json:"domains,omitempty"`
 	// Addresses are where those records may lead.

@@ -8,6 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
@@ -17,7 +21,7 @@ func (v *View) Plan() (publish.Plan, error) {
 	var plan publish.Plan
 	v = v.completed()
 	if domain := cmp.Or(v.goal.Domain, v.domain()); domain != "" {
-		plan.Report = v.balancer.Report(domain)
+		plan.Report = v.report(domain)
 	}
 	var err error
 	switch _, exists := v.Met(); {
@@ -131,6 +135,9 @@ func (v *View) describeCreation() string {
 func (v *View) wanted(asked settings) settings {
 	annotations := v.balancer.Traits.Annotate(asked.annotations, v.goal.Scope, v.goal.Type)
 	annotations[router.OwnerAnnotation] = router.OwnerValue
+	if ranges := v.othersRanges(); ranges != "" {
+		annotations[rangesAnnotation] = ranges
+	}
 	return v.inScope(settings{annotations: annotations, ranges: v.goal.Ranges}, v.goal.Scope)
 }
 
@@ -172,9 +179,23 @@ func (v *View) planRanges(plan *publish.Plan, from, to []string) {
 	}
 }
 
-// planNodePort takes back a balancer that someone has asked the legacy operator for. It would be public.
+// hasSecondBalancer reports whether someone has asked the legacy operator for one of its own, which is open to all.
+func (v *View) hasSecondBalancer() bool {
+	return v.operator == &legacy && v.live() && text(v.object, "spec", "serviceType") != string(corev1.ServiceTypeNodePort)
+}
+
+func (v *View) report(domain string) publish.Report {
+	report := v.balancer.Report(domain)
+	if v.hasSecondBalancer() {
+		report.Scope = v1alpha1.External
+		if len(report.Ranges) > 0 {
+			report.AllowListEnforced, report.AllowListMessage = metav1.ConditionFalse, "its second load balancer lets everyone in"
+		}
+	}
+	return report
+}
 func (v *View) planNodePort(plan *publish.Plan) {
-	if v.operator == &legacy && text(v.object, "spec", "serviceType") != string(corev1.ServiceTypeNodePort) {
+	if v.hasSecondBalancer() {
 		says := "take the second, public load balancer off the router " + v.name
 		plan.Add(v.patch("set-node-port", says, func(object *unstructured.Unstructured) {
 			set(object, string(corev1.ServiceTypeNodePort), "spec", "serviceType")
@@ -209,7 +230,8 @@ func (v *View) planBalancer(plan *publish.Plan) {
 	rescope := traits.Scope(asked.annotations) != v.goal.Scope
 	if !on || traits.Type(asked.annotations) != v.goal.Type || (rescope && !traits.ScopeInPlace) {
 		v.planWithdraw(plan)
-		plan.Remember(func() { v.memory.Type = v.goal.Type })
+		ranges := v.othersRanges()
+		plan.Remember(func() { v.memory.Type, v.memory.OthersRanges = v.goal.Type, ranges })
 		plan.AddChecked(v.open(asked))
 		return
 	}
@@ -256,7 +278,7 @@ func (v *View) planLive(plan *publish.Plan) {
 func (v *View) planRecords(plan *publish.Plan, domain string, service *corev1.Service) {
 	v.dns.Plan(plan, domain, v.domain(), service)
 	if len(plan.Steps) == 0 {
-		plan.Remember(func() { v.memory.Type = "" })
+		plan.Remember(func() { v.memory.Type, v.memory.OthersRanges = "", "" })
 	}
 }
 
@@ -265,8 +287,9 @@ func (v *View) serving() bool {
 		return false
 	}
 	_, kind := v.balancer.Asked()
+	found, _ := v.Met()
 	return kind == v.goal.Type && !v.lacksScheme(v.balancer.Service.Annotations) &&
-		slices.Equal(v.balancer.Ranges(), v.goal.Ranges)
+		slices.Equal(exposure.FromAllowList(v.balancer.Ranges()), v.goal.Admits(found))
 }
 
 // planRemoved takes the records away first, so that they never lead to an address that someone else may get.

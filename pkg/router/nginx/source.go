@@ -14,6 +14,9 @@ import (
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
 
+// rangesAnnotation is an allow-list that applies while a Service's spec has none. We never set one of our own.
+const rangesAnnotation = corev1.AnnotationLoadBalancerSourceRangesKey
+
 // settings are what is asked of a load balancer.
 type settings struct {
 	annotations map[string]string
@@ -73,6 +76,7 @@ func (c chartValues) withdraw(says string) publish.Step {
 	return c.patch("withdraw-balancer", says, func(object *unstructured.Unstructured) {
 		set(object, string(corev1.ServiceTypeClusterIP), serviceValue("type")...)
 		set(object, []any{}, serviceValue("loadBalancerSourceRanges")...) // Only a LoadBalancer may have any.
+		unstructured.RemoveNestedField(object.Object, append(serviceValue("annotations"), rangesAnnotation)...)
 		set(object, strconv.FormatInt(object.GetGeneration(), 10),
 			append(serviceValue("annotations"), withdrawnAnnotation)...)
 	}).AfterCommit()

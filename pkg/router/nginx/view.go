@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -156,7 +157,7 @@ func (v *View) Met() (router.Goal, bool) {
 	}
 	met := router.Goal{
 		Intent: router.AsFound, Controller: v1alpha1.NGINX, Domain: v.domain(), Scope: v1alpha1.Internal,
-		Certificate: v.operator.certificate(v.object),
+		Certificate: v.operator.certificate(v.object), OthersRanges: normalize.CIDRs(strings.Split(v.othersRanges(), ",")),
 	}
 	if asked, on := v.source().asked(); on {
 		traits := v.balancer.Traits
@@ -164,6 +165,14 @@ func (v *View) Met() (router.Goal, bool) {
 		met.Ranges = normalize.CIDRs(asked.ranges)
 	}
 	return met, true
+}
+
+// othersRanges is the annotation's text, from the balancer that is asked for or the one that is being replaced.
+func (v *View) othersRanges() string {
+	if asked, on := v.source().asked(); on {
+		return asked.annotations[rangesAnnotation]
+	}
+	return v.memory.OthersRanges
 }
 
 // Balancer is the router's Service. It names no record, since the View reads its own.

@@ -46,6 +46,11 @@ func (v *View) refusal() error {
 		return publish.Refusef("the router %s is published through %s, "+
 			"and only a load balancer can be made public or private: take it off the list", v.name, strategy.Type)
 	}
+	staysPublic := v.goal.Scope == v1alpha1.External && v.balancer.MayBePublic()
+	if staysPublic && v.losesRanges() && !router.Since(v.facts, RangesSince) {
+		return publish.Refusef("the router %s would lose the allow-list on its Service with its load balancer, "+
+			"and OpenShift cannot keep one before 4.%d: take the list off the Service %s first", v.name, RangesSince, v.serviceName())
+	}
 	return nil
 }
 

@@ -1,11 +1,15 @@
 package scenarios_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
@@ -49,5 +53,37 @@ func TestALedgerInANewerFormatIsNeverOverwritten(t *testing.T) {
 		Sleep(2 * Resync)
 		g.Expect(publish.ReadLedger(c.T.Context(), c.World.Cluster)).Error().To(MatchError(ContainSubstring("format 3")))
 		g.Expect(stored(c, Strategy(public))).To(HaveField("Spec", Strategy(public).Spec))
+	})
+}
+
+// The simulated cluster has no limit on an object, so the test applies etcd's.
+func TestAFullLedgerStopsNoEmergency(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(Strategy(public, DefaultRouter(public)))
+		fits := func() {
+			ledger, err := publish.ReadLedger(c.T.Context(), c.World.Cluster)
+			g.Expect(err).NotTo(HaveOccurred())
+			encoded, err := json.Marshal(ledger)
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(len(encoded)).To(BeNumerically("<", 1<<20))
+		}
+		var values []string
+		for i := range 1800 {
+			values = append(values, fmt.Sprintf("v%059d", i))
+		}
+		selector := &v1alpha1.RouteSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "k", Operator: "In", Values: values}}}
+		for i := range 12 {
+			name := fmt.Sprint("r", i)
+			pending := Strategy("", v1alpha1.ApplicationIngress{
+				DNSName: "*." + name, Listening: private, Certificate: &v1alpha1.Certificate{Name: "not-yet"}, RouteSelector: selector,
+			})
+			pending.Name = name
+			g.Expect(c.Apply(pending, responder)).To(Answer(200, "is pending"))
+			fits()
+		}
+		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), responder)).To(Answer(200))
+		g.Expect(c.Apply(Lockdown("inc-1"), responder)).To(Answer(200))
+		fits()
+		g.Expect(openToAll(c)).To(BeEmpty())
 	})
 }

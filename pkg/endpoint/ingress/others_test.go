@@ -1,0 +1,154 @@
+package ingress_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	"github.com/cloud-ingress/apiserver/test/inprocess"
+)
+
+// These have restrictions that someone else has set, which no narrowing write may cost.
+
+func (r *rig) restrictService(name string) {
+	service := r.service(name)
+	service.Spec.LoadBalancerSourceRanges = []string{inprocess.AdminRange}
+	r.Expect(r.cluster.Update(r.ctx, service)).To(Succeed())
+	time.Sleep(2 * time.Minute)
+}
+
+func (r *rig) admitsOnlyFriends(router string) {
+	r.t.Helper()
+	r.Expect([]bool{r.reaches(friend, router), r.reaches(stranger, router)}).To(Equal([]bool{true, false}))
+}
+
+func TestSomeoneElsesSelectorReturnsWhenANarrowerOneIsDropped(t *testing.T) {
+	for ours, afterwards := range map[string]string{"{by: hive}": "by=hive", "{by: hive, a: b}": "by=hive", "{a: b}": "<none>"} {
+		run(t, ours, current, func(r *rig) {
+			r.publish(publicDefault)
+			r.setByHive()
+			r.publish("[{default: true, routeSelector: {matchLabels: " + ours + "}}]")
+			r.publish(publicDefault)
+			r.Expect(metav1.FormatLabelSelector(r.router("default").Spec.RouteSelector)).To(Equal(afterwards))
+			r.publish(shardedDefault)
+			r.publish(publicDefault)
+			r.Expect(r.router("default").Spec.RouteSelector).To(BeNil())
+		})
+	}
+}
+
+func TestAnEmergencyThatListsARouterKeepsItsList(t *testing.T) {
+	for name, unlist := range map[string]func(*rig){
+		"its object was deleted": func(r *rig) { r.Expect(r.server.Delete(inprocess.Strategy("")).Err).To(Succeed()) },
+		"it was handed back":     func(r *rig) { r.publish("[]") },
+	} {
+		run(t, name, current, func(r *rig) {
+			r.publish("[{default: true, allowedCIDRBlocks: [" + inprocess.AdminRange + "]}]")
+			unlist(r)
+			r.hold()
+			r.Expect(r.accepted(privateDefault)).To(ContainElement(ContainSubstring("keeps the allow-list")))
+			r.settle()
+			r.Expect(r.reaches(insider, "apps")).To(BeFalse())
+			r.refused("[{default: true, listening: internal, allowedCIDRBlocks: [0.0.0.0/0]}]", "would let in")
+
+			r.annotations = nil
+			r.publish(privateDefault)
+			r.publish(publicDefault)
+			r.admitsOnlyFriends("apps")
+			r.publish("[{default: true, allowedCIDRBlocks: [0.0.0.0/0]}]")
+			r.publish(publicDefault)
+			r.Expect(r.reaches(stranger, "apps")).To(BeTrue())
+		})
+	}
+}
+
+func TestAnOldReleaseDoesNotLoseAPublicRoutersList(t *testing.T) {
+	run(t, "", release("4.11"), func(r *rig) {
+		r.publish(publicDefault)
+		r.restrictService("router-default")
+		r.refused("[{default: true, type: NLB}]", "would lose the allow-list")
+		r.admitsOnlyFriends("apps")
+	})
+}
+
+func TestNGINXKeepsAndGuardsAListInAnAnnotation(t *testing.T) {
+	const key = corev1.AnnotationLoadBalancerSourceRangesKey
+	runNGINX(t, "4.18.0", func(r *rig, f flavour) {
+		r.publish(tools("listening: external"))
+		if f.operator == operators.NGINXHelm {
+			object := f.object(r)
+			r.Expect(unstructured.SetNestedField(object.Object, inprocess.AdminRange,
+				"spec", "controller", "service", "annotations", key)).To(Succeed())
+			r.Expect(r.cluster.Update(r.ctx, object)).To(Succeed())
+		} else {
+			service := r.service(f.service)
+			service.Annotations[key] = inprocess.AdminRange
+			r.Expect(r.cluster.Update(r.ctx, service)).To(Succeed())
+		}
+		time.Sleep(2 * time.Minute)
+		r.never(func() bool { return r.reaches(stranger, "tools") }, "a stranger got in")
+		r.never(func() bool {
+			service := r.service(f.service)
+			return service != nil && service.Spec.Type != corev1.ServiceTypeLoadBalancer && service.Annotations[key] != ""
+		}, "a real API server refuses that annotation without a load balancer")
+
+		r.hold()
+		r.publish(tools("listening: external"))
+		r.refused(tools("allowedCIDRBlocks: [0.0.0.0/0]"), "would let in")
+		r.publish(tools("type: NLB"))
+		r.admitsOnlyFriends("tools")
+	})
+}
+
+func TestAHoldTakesASecondBalancerOffAPausedNGINXRouter(t *testing.T) {
+	run(t, "", operators.Options{OpenShiftVersion: "4.18.0", NGINX: operators.NGINXLegacy}, func(r *rig) {
+		legacy := flavours[1]
+		r.annotations = map[string]string{v1alpha1.AnnotationPaused: "true"}
+		r.publish(tools("listening: internal"))
+		object := legacy.object(r)
+		r.Expect(unstructured.SetNestedField(object.Object, "LoadBalancer", "spec", "serviceType")).To(Succeed())
+		r.Expect(r.cluster.Update(r.ctx, object)).To(Succeed())
+		time.Sleep(2 * time.Minute)
+		r.Expect(r.endpoint("tools").Scope).To(Equal(v1alpha1.External))
+
+		r.annotations[v1alpha1.AnnotationHold] = "incident"
+		r.publish(tools("listening: internal"))
+		r.Expect(legacy.spec(r, "serviceType")).To(Equal("NodePort"))
+	})
+}
+
+func TestRemovingARouterWithSomeoneElsesListLiftsAProtection(t *testing.T) {
+	const both = `[{default: true}, {dnsName: "*.shop"}]`
+	runOn(t, "", inprocess.Options{Operators: current, Authorizer: responderMayNotExpose}, asItIs, func(r *rig) {
+		r.publish(both)
+		r.Expect(r.apply(publicDefault, inprocess.As(responder), inprocess.DryRun).Err).To(Succeed())
+		r.edit(r.router("shop"), func(ic *operatorv1.IngressController) {
+			ic.Spec.EndpointPublishingStrategy.LoadBalancer.AllowedSourceRanges = []operatorv1.CIDR{inprocess.AdminRange}
+		})
+		r.Expect(r.apply(publicDefault, inprocess.As(responder))).To(inprocess.Answer(403, "ingress/shop, once it is listed again"))
+		r.hold()
+		r.Expect(r.apply(publicDefault, inprocess.As(responder)).Err).To(Succeed(), "an emergency may still remove it")
+	})
+}
+
+const responder = "sre"
+
+var responderMayNotExpose = authorizer.AuthorizerFunc(func(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
+	if asked.GetUser().GetName() == responder {
+		return authorizer.DecisionNoOpinion, "", nil
+	}
+	return authorizer.DecisionAllow, "", nil
+})
+
+func asItIs(cloud *awssim.Cluster) sim.Cloud { return cloud }
