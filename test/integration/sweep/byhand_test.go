@@ -57,3 +57,10 @@ func editAdminRanges(c *Cluster, ranges ...string) {
 		return nil
 	}))
 }
+
+func closeAdminService(c *Cluster) {
+	must(cluster.Patch(background, c.World.Cluster, adminService(c), func(service *corev1.Service) error {
+		service.Spec.Type, service.Spec.LoadBalancerSourceRanges = corev1.ServiceTypeClusterIP, nil
+		return nil
+	}))
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -23,7 +24,7 @@ import (
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
 )
 
-var exposureRuns = flag.Int("exposure-runs", 48, "how many seeded histories TestNobodyIsLetInBeyondTheBaseline plays")
+var exposureRuns = flag.Int("exposure-runs", 100, "how many seeded histories TestNobodyIsLetInBeyondTheBaseline plays")
 
 const (
 	responder = "sre"
@@ -82,6 +83,8 @@ type history struct {
 	random *rand.Rand
 	log    []string
 
+	// routersHaveLists is false on an old release.
+	routersHaveLists bool
 	// manifests are what Hive applies, always the same.
 	scheme   *v1alpha1.APIScheme
 	strategy *v1alpha1.PublishingStrategy
@@ -113,7 +116,8 @@ func TestNobodyIsLetInBeyondTheBaseline(t *testing.T) {
 			})
 			Run(t, options, func(t *testing.T, c *Cluster) {
 				h.Cluster = c
-				h.begin(options.Operators.OpenShiftVersion != "4.9.0")
+				h.routersHaveLists = options.Operators.OpenShiftVersion != "4.9.0"
+				h.begin()
 				for step := 0; step < 10 && !t.Failed(); step++ {
 					h.step()
 				}
@@ -134,26 +138,18 @@ func (h *history) logf(format string, args ...any) {
 }
 
 // begin builds a starting world: listed or not, paused or not, with other people's settings and changes by hand.
-func (h *history) begin(routersHaveLists bool) {
+func (h *history) begin() {
 	install(h.Cluster)
-	if routersHaveLists && h.oneIn(2) {
-		h.logf("someone else gives the router an allow-list")
-		editController(h.Cluster, func(ic *operatorv1.IngressController) {
-			strategyIn(ic).AllowedSourceRanges = []operatorv1.CIDR{AdminRange}
-		})
-	}
-	if h.oneIn(3) {
-		h.logf("someone else gives the router a selector")
-		editController(h.Cluster, func(ic *operatorv1.IngressController) {
-			ic.Spec.RouteSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "front"}}
-		})
+	othersFirst := h.oneIn(2)
+	if othersFirst {
+		h.restrictByOthers()
 	}
 	h.scheme = Scheme("rh-api", oneOf(h, []string{AdminRange}, []string{AdminRange, internetRange})...)
 	h.strategy = Strategy(oneOf(h, public, public, private, ""), oneOf(h, []ingress{open}, []ingress{open}, []ingress{closed}, nil)...)
 	if api := &h.strategy.Spec.DefaultAPIServerIngress; api.Listening != "" && h.oneIn(2) {
 		api.AllowedCIDRBlocks = &[]string{AdminRange, guestRange}
 	}
-	if spec := &h.strategy.Spec; routersHaveLists && len(spec.ApplicationIngress) > 0 && h.oneIn(2) {
+	if spec := &h.strategy.Spec; h.routersHaveLists && len(spec.ApplicationIngress) > 0 && h.oneIn(2) {
 		spec.ApplicationIngress = append(spec.ApplicationIngress, h.someShop())
 	}
 	scheme, strategy := h.scheme.DeepCopy(), h.strategy.DeepCopy()
@@ -169,6 +165,9 @@ func (h *history) begin(routersHaveLists bool) {
 	h.Publish(scheme)
 	h.Publish(strategy)
 	h.logf("given %s\nand %s", intent(scheme), intent(strategy))
+	if !othersFirst {
+		h.restrictByOthers()
+	}
 	Sleep(time.Minute)
 	h.synced = waysIn(h.Cluster)
 
@@ -177,17 +176,39 @@ func (h *history) begin(routersHaveLists bool) {
 	scope := oneOf(h, operatorv1.InternalLoadBalancer, operatorv1.ExternalLoadBalancer)
 	h.logf("by hand, the admin endpoint gets %v and the router becomes %s", ranges, scope)
 	editAdminRanges(h.Cluster, ranges...)
+	if schemePaused && h.oneIn(5) {
+		h.logf("and the admin endpoint is closed")
+		closeAdminService(h.Cluster)
+	}
 	h.openedByHand = schemePaused && slices.Contains(ranges, "0.0.0.0/0")
-	if routersHaveLists {
+	if h.routersHaveLists {
 		editController(h.Cluster, func(ic *operatorv1.IngressController) { setScope(ic, scope) })
 	}
 	Sleep(3 * time.Minute)
 	h.undisturbed = waysIn(h.Cluster)
 }
 
+func (h *history) restrictByOthers() {
+	if h.routersHaveLists && !h.oneIn(3) {
+		h.logf("someone else gives the router an allow-list")
+		editController(h.Cluster, func(ic *operatorv1.IngressController) {
+			strategyIn(ic).AllowedSourceRanges = []operatorv1.CIDR{AdminRange}
+		})
+	}
+	if h.oneIn(2) {
+		h.logf("someone else gives the router a selector")
+		editController(h.Cluster, func(ic *operatorv1.IngressController) {
+			ic.Spec.RouteSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "front"}}
+		})
+	}
+}
+
 // step makes one thing happen, and watches the cluster until it has come to rest.
 func (h *history) step() {
-	baseline := waysIn(h.Cluster)
+	if h.oneIn(6) {
+		h.closeRouterByHand()
+	}
+	baseline, specs := waysIn(h.Cluster), h.specs()
 	h.mayReopen = false
 	act, isHive := h.choose()
 	h.injectFault()
@@ -205,8 +226,9 @@ func (h *history) step() {
 	reply := <-done
 	h.logf("  -> %d %.300s", reply.Code(), strings.Join(strings.Fields(reply.Text()), " "))
 
-	// Hive is a publisher: unless it is refused or meets a hold, it may open what its manifests say.
-	if stored := reply.Object; isHive && (reply.Code() == 504 || reply.Err == nil && v1alpha1.HoldReason(stored) == "") {
+	// Hive is a publisher: if it changes a spec and meets no hold, it may open what its manifests say.
+	published := isHive && reply.Err == nil && v1alpha1.HoldReason(reply.Object) == "" && h.specs() != specs
+	if published || isHive && reply.Code() == 504 {
 		h.undisturbed = h.undisturbed.Union(h.synced)
 	} else if opened := seen.Difference(baseline); opened.Len() > 0 && !h.mayReopen {
 		h.T.Errorf("it let in %v", opened.UnsortedList())
@@ -215,6 +237,29 @@ func (h *history) step() {
 		h.T.Errorf("had the responder never written, these would be shut: %v", opened.UnsortedList())
 	}
 	h.checkAtRest()
+}
+
+func (h *history) specs() (all string) {
+	for _, object := range storedObjects(h.Cluster) {
+		all += intent(object)
+	}
+	return all
+}
+
+// closeRouterByHand closes a paused object's router, which must then stay closed.
+func (h *history) closeRouterByHand() {
+	isPublic := func(w way) bool { return w.backend == routerBackend && !visitors[w.visitor].InVPC }
+	strategy := find(h.Cluster, h.strategy)
+	if strategy == nil || !v1alpha1.IsPaused(strategy) || !h.routersHaveLists || !slices.ContainsFunc(waysIn(h.Cluster).UnsortedList(), isPublic) {
+		return
+	}
+	h.logf("someone closes the router by hand")
+	editController(h.Cluster, func(ic *operatorv1.IngressController) { setScope(ic, operatorv1.InternalLoadBalancer) })
+	Sleep(3 * time.Minute)
+	if slices.ContainsFunc(waysIn(h.Cluster).UnsortedList(), isPublic) {
+		h.T.Error("it was opened again, though its object is paused")
+	}
+	maps.DeleteFunc(h.undisturbed, func(w way, _ sets.Empty) bool { return isPublic(w) })
 }
 
 func (h *history) checkAtRest() {

@@ -109,12 +109,16 @@ func (h *history) editStrategy(spec *v1alpha1.PublishingStrategySpec) {
 		return
 	}
 	entry := &spec.ApplicationIngress[0]
-	switch h.random.IntN(10) {
+	switch h.random.IntN(14) {
 	case 0:
 		spec.DefaultAPIServerIngress.Listening = oneOf(h, private, public, "")
 	case 1, 2:
 		entry.Listening = oneOf(h, private, private, public)
-	case 3, 4:
+	case 9:
+		entry.Certificate = oneOf(h, &v1alpha1.Certificate{Name: "missing"}, nil)
+	case 10:
+		entry.Type = oneOf(h, v1alpha1.NLB, v1alpha1.Classic)
+	case 3, 4, 11, 12:
 		entry.AllowedCIDRBlocks = oneOf(h, h.someRanges(), h.someRanges(), nil)
 	case 5, 6:
 		tier := func(name string) *v1alpha1.RouteSelector {
