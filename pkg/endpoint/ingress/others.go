@@ -82,17 +82,13 @@ func (v *view) Met() router.Goal {
 	return met
 }
 
-// planOthers warns of a remembered list, and forgets what a finished plan has no more use for.
+// planOthers warns of a remembered list, and forgets all once the router is no longer ours.
 func (v *view) planOthers(plan *publish.Plan) {
 	kept := &v.Memory.others
 	if len(kept.Ranges) > 0 && slices.Equal(v.Goal.Ranges, kept.Ranges) {
 		plan.Warnf("the router %s keeps the allow-list that it had before it was listed: %s", v.Name, strings.Join(kept.Ranges, ", "))
 	}
-	switch {
-	case len(plan.Steps) > 0:
-	case !v.Goal.Exists():
+	if len(plan.Steps) == 0 && !v.Goal.Exists() {
 		plan.Remember(func() { *kept = others{} })
-	case v.Memory.dropped.Selector:
-		plan.Remember(func() { kept.Selector = nil })
 	}
 }

@@ -85,6 +85,7 @@ type history struct {
 
 	// routersHaveLists is false on an old release.
 	routersHaveLists bool
+	mix              mix
 	// manifests are what Hive applies, always the same.
 	scheme   *v1alpha1.APIScheme
 	strategy *v1alpha1.PublishingStrategy
@@ -118,6 +119,7 @@ func TestNobodyIsLetInBeyondTheBaseline(t *testing.T) {
 				h.Cluster = c
 				h.routersHaveLists = options.Operators.OpenShiftVersion != "4.9.0"
 				h.begin()
+				h.mix = h.chooseMix()
 				for step := 0; step < 10 && !t.Failed(); step++ {
 					h.step()
 				}
@@ -205,7 +207,7 @@ func (h *history) restrictByOthers() {
 
 // step makes one thing happen, and watches the cluster until it has come to rest.
 func (h *history) step() {
-	if h.oneIn(6) {
+	if h.oneIn(4) {
 		h.closeRouterByHand()
 	}
 	baseline, specs := waysIn(h.Cluster), h.specs()
@@ -306,11 +308,11 @@ func forbids(object v1alpha1.Object, w way) bool {
 }
 
 func (h *history) injectFault() {
-	if !h.oneIn(3) {
+	if !h.mix.faults || h.oneIn(3) {
 		return
 	}
 	calls, rule := h.HostCalls, sim.Rule{Fault: oneOf(h, sim.Refuse, sim.Refuse, sim.LoseReply, sim.Unavailable)}
-	rule.Operation = oneOf(h, "UpdateStoredObject", "UpdateStoredObject", "PatchService", "PatchIngressController", "")
+	rule.Operation = oneOf(h, "UpdateStoredObject", "UpdateStoredObject", "UpdateStoredObject", "PatchService", "PatchIngressController", "")
 	if rule.Operation == "" {
 		calls, rule.Operation = h.Cloud.Calls(), "*"
 	}

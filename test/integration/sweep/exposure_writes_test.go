@@ -7,17 +7,36 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/registry/commit"
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
 )
 
-// choose picks what happens next: a sync, or any write by the responder, or by anyone to an object on hold.
+// mix is what one history is made of. With few kinds of write in each, two that are harmless apart soon meet.
+type mix struct {
+	manifest                 v1alpha1.Object
+	edits                    []func(v1alpha1.Object)
+	holds, lockdowns, faults bool
+}
+
+func (h *history) chooseMix() mix {
+	m := mix{manifest: h.strategy, edits: h.strategyEdits(), holds: h.oneIn(3), lockdowns: h.oneIn(4), faults: h.oneIn(2)}
+	if h.oneIn(3) {
+		m.manifest, m.edits = h.scheme, h.schemeEdits()
+	}
+	m.edits = append(m.edits, func(o v1alpha1.Object) { Annotated(o, v1alpha1.AnnotationPaused, oneOf(h, "true", "false")) })
+	h.random.Shuffle(len(m.edits), func(i, j int) { m.edits[i], m.edits[j] = m.edits[j], m.edits[i] })
+	m.edits = m.edits[:3]
+	return m
+}
+
+// choose picks what happens next: a sync, or a write by the responder. Under a hold, anyone may write.
 func (h *history) choose() (act func() Reply, isHive bool) {
-	if h.oneIn(6) {
+	if h.mix.lockdowns && h.oneIn(3) {
 		return h.chooseLockdown(), false
 	}
-	manifest := oneOf[v1alpha1.Object](h, h.scheme, h.strategy)
+	manifest := h.mix.manifest
 	object := find(h.Cluster, manifest)
-	if object == nil || h.oneIn(4) {
+	if object == nil || h.oneIn(3) {
 		h.logf("Hive syncs %s", manifest.GetName())
 		return func() Reply { return h.Apply(synced(manifest, object), As("hive")) }, true
 	}
@@ -29,11 +48,13 @@ func (h *history) choose() (act func() Reply, isHive bool) {
 		h.logf("%s deletes %s", user, object.GetName())
 		return func() Reply { return h.Delete(object, As(user)) }, false
 	}
-	for range 1 + h.random.IntN(2) {
-		h.edit(object)
-	}
-	if h.oneIn(4) {
+	edits := 1 + h.random.IntN(2)
+	if h.mix.holds && h.oneIn(2) {
 		Annotated(object, v1alpha1.AnnotationHold, oneOf(h, "incident", "another incident"))
+		edits--
+	}
+	for range edits {
+		oneOf(h, h.mix.edits...)(object)
 	}
 	h.logf("%s writes %s", user, intent(object))
 	object.SetResourceVersion("")
@@ -71,64 +92,51 @@ func (h *history) someRanges() []string {
 	return oneOf(h, []string{AdminRange}, []string{AdminRange}, []string{guestRange}, []string{AdminRange, internetRange}, []string{"0.0.0.0/0"})
 }
 
-func (h *history) edit(object v1alpha1.Object) {
-	if h.oneIn(10) {
-		Annotated(object, v1alpha1.AnnotationPaused, oneOf(h, "true", "false"))
-		return
+func (h *history) schemeEdits() []func(v1alpha1.Object) {
+	edit := func(change func(*v1alpha1.APISchemeSpec)) func(v1alpha1.Object) {
+		return func(o v1alpha1.Object) { change(&commit.As[*v1alpha1.APIScheme](o).Spec) }
 	}
-	switch o := object.(type) {
-	case *v1alpha1.APIScheme:
-		h.editScheme(&o.Spec)
-	case *v1alpha1.PublishingStrategy:
-		h.editStrategy(&o.Spec)
-	}
-}
-
-func (h *history) editScheme(spec *v1alpha1.APISchemeSpec) {
-	endpoint := &spec.ManagementAPIServerIngress
-	switch h.random.IntN(6) {
-	case 0, 1:
-		endpoint.Enabled = !endpoint.Enabled
-	case 2:
-		endpoint.AllowedCIDRBlocks = h.someRanges()
-	case 3:
-		spec.TemporaryAccess = nil
-	default:
-		ends := time.Now().Add(oneOf(h, time.Minute, 24*time.Hour)).Truncate(time.Second)
-		spec.TemporaryAccess = []v1alpha1.TemporaryAccess{{CIDR: h.someRanges()[0], Expires: metav1.NewTime(ends), Reason: "me"}}
+	return []func(v1alpha1.Object){
+		edit(func(s *v1alpha1.APISchemeSpec) {
+			s.ManagementAPIServerIngress.Enabled = !s.ManagementAPIServerIngress.Enabled
+		}),
+		edit(func(s *v1alpha1.APISchemeSpec) { s.ManagementAPIServerIngress.AllowedCIDRBlocks = h.someRanges() }),
+		edit(func(s *v1alpha1.APISchemeSpec) {
+			ends := time.Now().Add(oneOf(h, time.Minute, 24*time.Hour, 24*time.Hour)).Truncate(time.Second)
+			access := []v1alpha1.TemporaryAccess{{CIDR: h.someRanges()[0], Expires: metav1.NewTime(ends), Reason: "me"}}
+			s.TemporaryAccess = oneOf(h, access, access, access, nil)
+		}),
 	}
 }
 
-func (h *history) editStrategy(spec *v1alpha1.PublishingStrategySpec) {
-	if h.oneIn(4) {
-		spec.DefaultAPIServerIngress.AllowedCIDRBlocks = oneOf(h, new(h.someRanges()), new(h.someRanges()), nil)
-		return
+func (h *history) strategyEdits() []func(v1alpha1.Object) {
+	type spec = v1alpha1.PublishingStrategySpec
+	edit := func(change func(*spec)) func(v1alpha1.Object) {
+		return func(o v1alpha1.Object) { change(&commit.As[*v1alpha1.PublishingStrategy](o).Spec) }
 	}
-	if len(spec.ApplicationIngress) == 0 || spec.ApplicationIngress[0].Default == nil {
-		spec.ApplicationIngress = slices.Insert(spec.ApplicationIngress, 0, oneOf(h, open, closed))
-		return
-	}
-	entry := &spec.ApplicationIngress[0]
-	switch h.random.IntN(14) {
-	case 0:
-		spec.DefaultAPIServerIngress.Listening = oneOf(h, private, public, "")
-	case 1, 2:
-		entry.Listening = oneOf(h, private, private, public)
-	case 9:
-		entry.Certificate = oneOf(h, &v1alpha1.Certificate{Name: "missing"}, nil)
-	case 10:
-		entry.Type = oneOf(h, v1alpha1.NLB, v1alpha1.Classic)
-	case 3, 4, 11, 12:
-		entry.AllowedCIDRBlocks = oneOf(h, h.someRanges(), h.someRanges(), nil)
-	case 5, 6:
-		tier := func(name string) *v1alpha1.RouteSelector {
-			return &v1alpha1.RouteSelector{MatchLabels: map[string]string{"tier": name}}
+	// router lists the default one, if the spec does not.
+	router := func(s *spec) *ingress {
+		if len(s.ApplicationIngress) == 0 || s.ApplicationIngress[0].Default == nil {
+			s.ApplicationIngress = slices.Insert(s.ApplicationIngress, 0, oneOf(h, open, closed))
 		}
-		entry.RouteSelector = oneOf(h, tier("front"), tier("back"), nil)
-	case 7, 8:
-		spec.ApplicationIngress = append(spec.ApplicationIngress[:1], h.someShop())
-	default:
-		spec.ApplicationIngress = nil
+		return &s.ApplicationIngress[0]
+	}
+	tier := func(name string) *v1alpha1.RouteSelector {
+		return &v1alpha1.RouteSelector{MatchLabels: map[string]string{"tier": name}}
+	}
+	return []func(v1alpha1.Object){
+		edit(func(s *spec) { s.DefaultAPIServerIngress.Listening = oneOf(h, private, public, "") }),
+		edit(func(s *spec) {
+			s.DefaultAPIServerIngress.AllowedCIDRBlocks = oneOf(h, new(h.someRanges()), new(h.someRanges()), nil)
+		}),
+		edit(func(s *spec) { router(s).Listening = oneOf(h, private, private, public) }),
+		edit(func(s *spec) { router(s).AllowedCIDRBlocks = oneOf(h, h.someRanges(), h.someRanges(), nil) }),
+		edit(func(s *spec) { router(s).RouteSelector = oneOf(h, tier("front"), tier("front"), tier("back"), nil) }),
+		edit(func(s *spec) { router(s).Certificate = &v1alpha1.Certificate{Name: "missing"} }),
+		edit(func(s *spec) { router(s).Type = oneOf(h, v1alpha1.NLB, v1alpha1.Classic) }),
+		edit(func(s *spec) {
+			s.ApplicationIngress = oneOf(h, []ingress{*router(s), h.someShop()}, []ingress{*router(s)}, nil)
+		}),
 	}
 }
 
