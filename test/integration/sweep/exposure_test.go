@@ -97,6 +97,8 @@ type history struct {
 	openedByHand bool
 	// mayReopen is true during a step in which a publisher deletes a Lockdown.
 	mayReopen bool
+	// refusesCommit is true during a step in which a publisher's write cannot be stored.
+	refusesCommit bool
 }
 
 // TestNobodyIsLetInBeyondTheBaseline mixes a responder's writes with Hive's syncs, faults and the passing of time.
@@ -211,7 +213,7 @@ func (h *history) step() {
 		h.closeRouterByHand()
 	}
 	baseline, specs := waysIn(h.Cluster), h.specs()
-	h.mayReopen = false
+	h.mayReopen, h.refusesCommit = false, false
 	act, isHive := h.choose()
 	h.injectFault()
 	done := make(chan Reply, 1)
@@ -226,6 +228,9 @@ func (h *history) step() {
 		Sleep(time.Duration(1+second/40*4) * time.Second)
 	}
 	reply := <-done
+	if h.refusesCommit {
+		seen = waysIn(h.Cluster) // A publisher may open it for as long as the write lasts.
+	}
 	h.logf("  -> %d %.300s", reply.Code(), strings.Join(strings.Fields(reply.Text()), " "))
 
 	// Hive is a publisher: if it changes a spec and meets no hold, it may open what its manifests say.
@@ -308,6 +313,12 @@ func forbids(object v1alpha1.Object, w way) bool {
 }
 
 func (h *history) injectFault() {
+	if h.refusesCommit {
+		h.logf("with its commit refused")
+		must(h.HostCalls.AddRule(sim.Rule{Operation: "UpdateStoredObject", Fault: sim.Refuse}))
+		must(h.HostCalls.AddRule(sim.Rule{Operation: "DeleteStoredObject", Fault: sim.Refuse}))
+		return
+	}
 	if !h.mix.faults || h.oneIn(3) {
 		return
 	}

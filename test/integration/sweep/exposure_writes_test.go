@@ -29,7 +29,7 @@ func (h *history) chooseMix() mix {
 	return m
 }
 
-// choose picks what happens next: a sync, or a write by the responder. Under a hold, anyone may write.
+// choose picks what happens next: a sync, or a write by the responder. Anyone may write under a hold, or to be refused.
 func (h *history) choose() (act func() Reply, isHive bool) {
 	if h.mix.lockdowns && h.oneIn(3) {
 		return h.chooseLockdown(), false
@@ -43,6 +43,8 @@ func (h *history) choose() (act func() Reply, isHive bool) {
 	user := responder
 	if v1alpha1.HoldReason(object) != "" {
 		user = oneOf(h, responder, "admin")
+	} else if h.mix.faults && h.oneIn(3) {
+		user, h.refusesCommit = "admin", true
 	}
 	if h.oneIn(12) {
 		h.logf("%s deletes %s", user, object.GetName())
@@ -103,7 +105,7 @@ func (h *history) schemeEdits() []func(v1alpha1.Object) {
 		edit(func(s *v1alpha1.APISchemeSpec) { s.ManagementAPIServerIngress.AllowedCIDRBlocks = h.someRanges() }),
 		edit(func(s *v1alpha1.APISchemeSpec) {
 			ends := time.Now().Add(oneOf(h, time.Minute, 24*time.Hour, 24*time.Hour)).Truncate(time.Second)
-			access := []v1alpha1.TemporaryAccess{{CIDR: h.someRanges()[0], Expires: metav1.NewTime(ends), Reason: "me"}}
+			access := []v1alpha1.TemporaryAccess{{CIDR: oneOf(h, AdminRange, guestRange, internetRange, "0.0.0.0/0"), Expires: metav1.NewTime(ends), Reason: "me"}}
 			s.TemporaryAccess = oneOf(h, access, access, access, nil)
 		}),
 	}
