@@ -33,6 +33,9 @@ type Assessment struct {
 	Narrows bool
 }
 
+// replaceable is a family in which a first claim can replace an endpoint of another make.
+type replaceable interface{ MayReplace(publish.Key) bool }
+
 // Assess judges the change, given the endpoint as found. That is "" if it has not been observed.
 func (c Change) Assess(found publish.Goal) Assessment {
 	if found != "" {
@@ -49,6 +52,9 @@ func (c Change) Assess(found publish.Goal) Assessment {
 		case !slices.Contains(assessment.Widens, reason):
 			assessment.Widens = append(assessment.Widens, reason)
 		}
+	}
+	if f, ok := familyOf(c.Key).(replaceable); ok && c.Old.Goal == "" && f.MayReplace(c.Key) {
+		assessment.MayWiden = append(assessment.MayWiden, "it may replace another controller's")
 	}
 	return assessment
 }

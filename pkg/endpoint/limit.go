@@ -26,28 +26,50 @@ func (l Limit) Correction(key publish.Key, goal, found publish.Goal) publish.Goa
 	if l.Held && exceeds(key, found, goal) {
 		return l.Confine(key, goal, found)
 	}
-	if corrected := l.withoutExpired(key, found, found); corrected != found {
+	if corrected := l.Unexpired(key, found, found); corrected != found {
 		return corrected
 	}
 	return ""
 }
 
-// Exceeded implements publish.Limit.
-func (l Limit) Exceeded(key publish.Key, goal publish.Goal, live publish.Report) bool {
-	stillPublic := familyOf(key).Exposure(goal, "", "").Scope == v1alpha1.Internal && live.Scope == v1alpha1.External
-	return l.Held && (stillPublic || live.AllowListEnforced == metav1.ConditionFalse)
+// CorrectionOfLive implements publish.Limit.
+func (l Limit) CorrectionOfLive(key publish.Key, goal, found publish.Goal, live publish.Report) publish.Goal {
+	f := familyOf(key)
+	leaks := live.AllowListEnforced == metav1.ConditionFalse
+	stillPublic := f.Exposure(goal, "", "").Scope == v1alpha1.Internal && live.Scope == v1alpha1.External
+	switch {
+	case l.Held && (leaks || stillPublic):
+		goal = l.intersect(key, goal, found)
+	case leaks && len(l.Expired) > 0:
+		goal = found
+	default:
+		return ""
+	}
+	if admitted := f.Exposure(goal, "", found); admitted.Scope != "" {
+		return f.WithExposure(goal, found, admitted)
+	}
+	return ""
+}
+
+// Remainder implements publish.Limit. Unless the goal has yet to shut someone out, a change by hand ends the work.
+func (l Limit) Remainder(key publish.Key, goal, found publish.Goal) publish.Goal {
+	both := l.intersect(key, goal, found)
+	if both != l.Unexpired(key, goal, found) && !exceeds(key, found, goal) {
+		return l.Correction(key, goal, found)
+	}
+	return both
 }
 
 // Confine implements publish.Limit.
 func (l Limit) Confine(key publish.Key, goal, found publish.Goal) publish.Goal {
 	if l.Held {
-		return l.Intersect(key, goal, found)
+		return l.intersect(key, goal, found)
 	}
-	return l.withoutExpired(key, goal, found)
+	return l.Unexpired(key, goal, found)
 }
 
-// Intersect implements publish.Limit.
-func (l Limit) Intersect(key publish.Key, goal, found publish.Goal) publish.Goal {
+// intersect is the part of a goal that admits nobody whom the endpoint as found keeps out.
+func (l Limit) intersect(key publish.Key, goal, found publish.Goal) publish.Goal {
 	f := familyOf(key)
 	wanted, world := f.Exposure(goal, "", found), f.Exposure(found, "", found)
 	switch {
@@ -59,15 +81,16 @@ func (l Limit) Intersect(key publish.Key, goal, found publish.Goal) publish.Goal
 		world.Scope = cmp.Or(world.Scope, wanted.Scope)
 		goal = f.WithExposure(goal, found, wanted.Intersect(world))
 	}
-	return l.withoutExpired(key, goal, found)
+	return l.Unexpired(key, goal, found)
 }
 
 // Reopening implements publish.Limit.
 func (l Limit) Reopening(key publish.Key, goal, found publish.Goal) publish.Goal {
-	return cmp.Or(l.Intersect(key, goal, AsIfPublic(key, found)), goal)
+	return cmp.Or(l.intersect(key, goal, AsIfPublic(key, found)), goal)
 }
 
-func (l Limit) withoutExpired(key publish.Key, goal, found publish.Goal) publish.Goal {
+// Unexpired implements publish.Limit.
+func (l Limit) Unexpired(key publish.Key, goal, found publish.Goal) publish.Goal {
 	f := familyOf(key)
 	admitted := f.Exposure(goal, "", found)
 	isExpired := func(cidr string) bool { return slices.Contains(l.Expired, cidr) }

@@ -82,13 +82,15 @@ type Object struct {
 type Limit interface {
 	// Correction is the goal for an endpoint that was found to admit more than it may.
 	Correction(key Key, goal, found Goal) Goal
-	// Exceeded reports whether a plan's report calls for a correction, though the endpoint's own settings do not.
-	Exceeded(key Key, goal Goal, live Report) bool
+	// CorrectionOfLive is Correction by a plan's report, which shows what the endpoint's own settings do not.
+	CorrectionOfLive(key Key, goal, found Goal, live Report) Goal
 	// Confine is the part of a goal that may be applied to an endpoint as found.
 	Confine(key Key, goal, found Goal) Goal
-	// Intersect is the part of a goal that admits nobody whom the endpoint as found keeps out.
-	Intersect(key Key, goal, found Goal) Goal
-	// Reopening is Intersect for an endpoint that only a Lockdown has made private.
+	// Unexpired is the goal without the ranges whose time is up.
+	Unexpired(key Key, goal, found Goal) Goal
+	// Remainder is what is left of a goal that the endpoint had reached, and may since have been narrowed from.
+	Remainder(key Key, goal, found Goal) Goal
+	// Reopening is the part of a goal that an endpoint admitted before a Lockdown made it private.
 	Reopening(key Key, goal, found Goal) Goal
 }
 

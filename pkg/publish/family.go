@@ -60,7 +60,7 @@ func NewFamily[G, M any](planner Planner[G, M]) Family {
 // requestTo decodes a target, and lets the planner take its notes.
 func requestTo[G, M any](planner Planner[G, M], t target) (request Request[G, M], err error) {
 	request = Request[G, M]{
-		Name: t.key.Name(), Urgent: t.urgent, NewLockdown: t.newLockdown, NewClaim: t.newClaim,
+		Name: t.key.Name(), Urgent: t.urgent, Emergency: t.emergency, NewLockdown: t.newLockdown, NewClaim: t.newClaim,
 		Dirty: t.dirty, Settled: !t.dirty && !t.beforeCommit, Claimed: t.claimed, Unsettled: t.unsettled,
 	}
 	if request.Goal, err = ParseGoal[G](t.goal); err != nil {

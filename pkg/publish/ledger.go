@@ -99,7 +99,7 @@ func (l *ledger) mark(key Key, edit func(*storagev1.Dirty)) {
 func (l *ledger) setGoal(key Key, owner Owner, goal Goal) {
 	l.mark(key, func(d *storagev1.Dirty) {
 		if d.Unclaimed != "" && d.Unclaimed != string(goal) {
-			d.Author, d.AfterLockdown, d.Reached = "", false, false // They asked for something else.
+			d.Author, d.AfterLockdown, d.Progress = "", false, "" // They asked for something else.
 		}
 		d.Owner, d.Unclaimed, d.WhilePaused, d.Paused = owner, string(goal), storagev1.PausedGoal{}, ""
 	})
@@ -113,7 +113,7 @@ func (l *ledger) begin(key Key, owner Owner, claimant Object, found Goal) {
 	// A half-changed endpoint is no state to return to, so work that was under way keeps its goal.
 	underWay := wasDirty && (!earlier.Drift || !claimant.Paused)
 	l.mark(key, func(d *storagev1.Dirty) {
-		d.Owner, d.Undoing, d.Drift, d.Unobserved, d.Reached = owner, false, false, false, false
+		d.Owner, d.Undoing, d.Drift, d.Unobserved, d.Progress = owner, false, false, false, ""
 		if !underWay {
 			d.Unclaimed = string(found)
 		}
@@ -155,7 +155,7 @@ func (l *ledger) syncGoals(objects []Object) {
 		default:
 			l.setGoal(key, claim.object.Owner, claim.Goal)
 		}
-		if !claim.Yields && !claim.object.Paused {
+		if !claim.Yields && entry.Paused == "" {
 			l.enforced[key] = claim.Goal
 		}
 	}
@@ -198,10 +198,14 @@ func (l *ledger) keep(r *run) {
 	l.noteOverride(r)
 }
 
-func (l *ledger) noteReached(key Key, reached bool) {
-	if l.isDirty(key) {
-		l.mark(key, func(d *storagev1.Dirty) { d.Reached = reached })
+func (l *ledger) noteProgress(r *run, progress storagev1.Progress) {
+	if !l.isDirty(r.key) {
+		return
 	}
+	if r.limit == nil {
+		progress = ""
+	}
+	l.mark(r.key, func(d *storagev1.Dirty) { d.Progress = progress })
 }
 
 // settle enters the end of the runs in the ledger.
@@ -211,8 +215,8 @@ func (l *ledger) settle(runs []*run) {
 		if r.converged() {
 			l.clean(r.key, r.observedAt)
 		}
-		if r.limit != nil && r.view != nil {
-			l.noteReached(r.key, r.hasReached())
+		if r.hasReached() {
+			l.noteProgress(r, storagev1.ProgressReached)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"cmp"
+
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
@@ -30,7 +32,7 @@ func (l *ledger) toStore() *storagev1.Ledger {
 	}
 	shed := l.DeepCopy()
 	for key, entry := range shed.Dirty {
-		if entry.Unclaimed == string(l.enforced[Key(key)]) {
+		if goal, enforced := l.enforced[Key(key)]; enforced && entry.Unclaimed == cmp.Or(entry.WhilePaused.Goal, string(goal)) {
 			entry.Unclaimed = ""
 			shed.Dirty[key] = entry
 		}
@@ -38,8 +40,9 @@ func (l *ledger) toStore() *storagev1.Ledger {
 	return shed
 }
 
+// checkRoom lets through whatever makes a full ledger no larger.
 func (l *ledger) checkRoom() error {
-	if sizeOf(l.toStore()) <= refuseAbove {
+	if sizeOf(l.toStore()) <= max(refuseAbove, sizeOf(l.saved)) {
 		return nil
 	}
 	return Refusef("the ledger is full of unfinished work; wait until the objects are Ready, or remove what keeps them " +

@@ -60,7 +60,7 @@ func (t *Txn) targetOf(move Move) target {
 	object := t.write.Object
 	next := t.ledger.target(move.Key, t.write.Record.Owner, move.Goal)
 	next.was, next.urgent, next.beforeCommit, next.generation = move.Was, move.Urgent, true, object.Generation
-	next.newClaim, next.limit = move.Was == "", object.Limit
+	next.newClaim, next.emergency, next.limit = move.Was == "", t.write.Emergency, object.Limit
 	switch {
 	case object.Limit == nil || !object.Held:
 	case move.Goal == move.Was && !next.dirty:

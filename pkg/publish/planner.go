@@ -16,6 +16,8 @@ type Request[G, M any] struct {
 	Memory *M
 	// Urgent asks to close first and tidy last, and to close even if tidying cannot be planned.
 	Urgent bool
+	// Emergency is true of every move of an emergency, urgent or not.
+	Emergency bool
 	// NewLockdown says that a Lockdown finds the endpoint for the first time, and at rest.
 	NewLockdown bool
 	// Dirty says that changes were sent lately, and may still be under way.

@@ -68,8 +68,6 @@ type run struct {
 	plan  Plan
 	err   error
 
-	// exceeded is true if only its report has shown that a paused endpoint admits too much.
-	exceeded bool
 	// done lists the changes made, and touched says whether any was even tried.
 	done    []string
 	touched bool
@@ -120,8 +118,12 @@ func (r *run) observe(ctx context.Context, families map[string]Family) {
 		r.found = r.view.state()
 	}
 	r.replan(ctx)
-	if r.paused && r.err == nil && !r.exceeded && r.limit != nil && r.limit.Exceeded(r.key, r.goal, r.plan.Report) {
-		r.limited, r.exceeded = r.limit.Confine, true
+	if _, drifted := r.next(); !drifted || !r.paused || r.limit == nil {
+		return
+	}
+	if corrected := r.limit.CorrectionOfLive(r.key, r.goal, r.view.state(), r.plan.Report); corrected != "" {
+		r.offSpec = r.offSpec || corrected != r.goal
+		r.goal, r.paused, r.limited = corrected, false, nil
 		r.observe(ctx, families)
 	}
 }
@@ -278,5 +280,8 @@ func (r *run) converged() bool { return r.err == nil && len(r.plan.Steps) == 0 }
 
 // hasReached reports whether a paused object's endpoint is up, and admits all that the goal does.
 func (r *run) hasReached() bool {
-	return !r.unanswered && r.plan.Report.Scope != "" && r.limit.Intersect(r.key, r.goal, r.view.state()) == r.goal
+	if r.limit == nil || r.view == nil || r.unanswered || r.plan.Report.Scope == "" {
+		return false
+	}
+	return r.limit.Remainder(r.key, r.goal, r.view.state()) == r.goal
 }

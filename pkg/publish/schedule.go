@@ -56,9 +56,9 @@ type slot struct {
 }
 
 type slotInputs struct {
-	goal          Goal
-	owner         Owner
-	paused, dirty bool
+	goal                   Goal
+	owner                  Owner
+	paused, limited, dirty bool
 }
 
 func newSchedule(resync time.Duration) *schedule {
@@ -95,7 +95,8 @@ func (s *schedule) due(targets map[Key]target, objects []Object) []target {
 		if s.slots[key] == nil {
 			s.slots[key] = &slot{}
 		}
-		slot, current := s.slots[key], slotInputs{goal: t.goal, owner: t.owner, paused: t.paused, dirty: t.dirty}
+		slot := s.slots[key]
+		current := slotInputs{goal: t.goal, owner: t.owner, paused: t.paused, limited: t.limit != nil, dirty: t.dirty}
 		if slot.observedFor != current {
 			slot.observedFor, slot.next, slot.resting = current, now, false
 			slot.closed, slot.triedUnread, slot.changes = false, false, nil

@@ -14,8 +14,8 @@ type target struct {
 	goal, was Goal
 	memory    string
 
-	urgent, dirty, newClaim bool
-	claimed, unsettled      []string
+	urgent, emergency, dirty, newClaim bool
+	claimed, unsettled                 []string
 	// beforeCommit is true until a write has committed and closed.
 	beforeCommit bool
 
@@ -90,8 +90,10 @@ func (l *ledger) targets(objects []Object) map[Key]target {
 // pendingLimit says how far the unfinished work of a paused object may go.
 func pendingLimit(object Object, entry storagev1.Dirty) func(key Key, goal, found Goal) Goal {
 	switch {
-	case entry.Reached:
-		return object.Limit.Intersect
+	case entry.Progress == storagev1.ProgressReached:
+		return object.Limit.Remainder
+	case entry.Progress == storagev1.ProgressChanging:
+		return object.Limit.Unexpired // The goal was limited before our first step.
 	case entry.AfterLockdown && !object.Held:
 		return object.Limit.Reopening
 	}

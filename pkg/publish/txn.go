@@ -203,7 +203,7 @@ func (t *Txn) change(ctx context.Context, r *run, step Step) {
 	var err error
 	t.editLedger(func() {
 		t.ledger.keep(r)
-		t.ledger.noteReached(r.key, false) // The step may narrow it, as a replacement does.
+		t.ledger.noteProgress(r, storagev1.ProgressChanging)
 		err = t.ledger.save(ctx, t.Client, t.held)
 	})
 	if err = cmp.Or(err, t.held.err(), interruption(ctx)); err != nil {

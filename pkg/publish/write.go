@@ -75,11 +75,11 @@ func (t *Txn) Execute() error {
 func (t *Txn) markDirty(ctx context.Context) error {
 	t.executing = true
 	claimants := claimantsOf(t.snapshot.Objects())
-	// This object's specs may be gone once the write is stored.
-	maps.DeleteFunc(t.ledger.enforced, func(key Key, _ Goal) bool { return claimants[key].object.Owner == t.write.Record.Owner })
-	if len(t.write.Moves) == 0 {
-		return nil
-	}
+	// No spec will give the goals of the endpoints that the write lets go of.
+	kept := claimantsOf([]Object{t.write.Object})
+	maps.DeleteFunc(t.ledger.enforced, func(key Key, _ Goal) bool {
+		return claimants[key].object.Owner == t.write.Record.Owner && kept[key].Goal == ""
+	})
 	found := map[Key]Goal{}
 	for _, r := range t.runs {
 		found[r.key] = r.view.state()
@@ -102,6 +102,9 @@ func (t *Txn) markDirty(ctx context.Context) error {
 	}
 	if err := t.ledger.checkRoom(); err != nil && !t.write.Emergency {
 		return err
+	}
+	if len(t.write.Moves) == 0 {
+		return nil
 	}
 	t.ledger.Writing = t.inFlight()
 	return t.ledger.save(ctx, t.Client, t.held)

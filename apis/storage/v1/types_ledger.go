@@ -56,9 +56,8 @@ type Dirty struct {
 	WhilePaused PausedGoal `json:"whilePaused,omitzero"`
 	// Paused is the earlier form of WhilePaused, which is still read: while the object has this goal, Unclaimed holds.
 	Paused string `json:"paused,omitempty"`
-	// Reached is true if the endpoint of a paused object was left admitting all that its goal does.
-	// Should it admit less, someone has narrowed it by hand, and the work that is left must not undo that.
-	Reached bool `json:"reached,omitempty"`
+	// Progress is kept for a paused object's endpoint. It says who has narrowed one that admits less than its goal.
+	Progress Progress `json:"progress,omitempty"`
 	// Drift is true if no write is behind it, so that a pause may call its repair off.
 	Drift bool `json:"drift,omitempty"`
 	// Undoing is true while what a failed write did is being taken back.
@@ -68,6 +67,16 @@ type Dirty struct {
 	// Unobserved is true if only a Lockdown is behind it, which had yet to read the endpoint. Only format 2 has it.
 	Unobserved bool `json:"unobserved,omitempty"`
 }
+
+// Progress is how the server has left an endpoint. It is empty until the first change.
+type Progress string
+
+const (
+	// ProgressChanging endpoints may admit less than their goal because of our own steps, as during a replacement.
+	ProgressChanging Progress = "Changing"
+	// ProgressReached endpoints were left admitting all that their goal does. Only someone else can have narrowed them.
+	ProgressReached Progress = "Reached"
+)
 
 // Overridden is an endpoint that a Lockdown keeps private.
 type Overridden struct {

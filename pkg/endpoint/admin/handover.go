@@ -2,11 +2,15 @@ package admin
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/cloud-ingress/apiserver/pkg/balancer"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
@@ -32,7 +36,7 @@ func (v *view) readSuccessor(ctx context.Context, ifMissing successorState) erro
 		v.successor = ifMissing
 		return nil
 	}
-	v.successor = successorComing
+	v.successor, v.successorRanges = successorComing, balancer.Ranges(service)
 	address := cluster.Address(service)
 	// The successor is unsettled until it has a healthy target, its allow-list and records that have spread.
 	if address == "" || slices.Contains(v.Unsettled, v.Goal.Successor) {
@@ -66,7 +70,29 @@ func (v *view) planHandover(plan *publish.Plan) {
 			return v.readSuccessor(ctx, successorNoObstacle)
 		}).WithID("check-successor").AfterCommit())
 	case successorComing:
+		v.planFollowSuccessor(plan)
 		plan.Add(publish.Pending(successor + " to work").WithID("await-successor").AfterCommit())
 	case successorNoObstacle:
+	}
+}
+
+// planFollowSuccessor takes away what the new name has lost meanwhile, by an expiry or by a write.
+func (v *view) planFollowSuccessor(plan *publish.Plan) {
+	if len(v.successorRanges) == 0 || v.service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return
+	}
+	ranges := balancer.Ranges(v.service)
+	if live := exposure.FromAllowList(ranges); len(exposure.Outside(live, v.successorRanges)) > 0 {
+		ranges = exposure.ToAllowList(exposure.IntersectRanges(live, v.successorRanges))
+		says := fmt.Sprintf("update the Service %s/%s, to let in %s", Namespace, v.Name, exposure.Brief(ranges))
+		plan.Add(publish.Change(says, func(ctx context.Context) error {
+			return cluster.Patch(ctx, v.client, v.service, func(service *corev1.Service) error {
+				service.Spec.LoadBalancerSourceRanges = ranges
+				return nil
+			})
+		}).WithID("follow-successor").AfterCommit())
+	}
+	if address := cluster.Address(v.service); v.firewall != nil && address != "" && len(ranges) > 0 {
+		v.firewall.PlanRestrict(plan, address, ranges)
 	}
 }

@@ -69,6 +69,8 @@ type view struct {
 	syncBeforeChange *string
 
 	successor successorState
+	// successorRanges is its Service's list, if it has one.
+	successorRanges []string
 }
 
 func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memory]) (publish.View[Goal], error) {
@@ -169,6 +171,9 @@ func (v *view) findBalancer(ctx context.Context) error {
 	changed, err := v.lb.Update(ctx, v.provider, identity)
 	if changed {
 		v.inspection = nil
+	}
+	if v.Goal.Absent {
+		return nil // It must not stand in the way of the close.
 	}
 	return err
 }

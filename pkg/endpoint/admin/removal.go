@@ -21,7 +21,8 @@ func (v *view) planRemoval(plan *publish.Plan) {
 		v.planHandover(plan)
 	}
 	phase := publish.BeforeCommit
-	if v.Goal.Successor != "" {
+	// An undo would leave an endpoint that is down as it finds it, without its records.
+	if v.Goal.Successor != "" || v.isDown() {
 		phase = publish.AfterCommit
 	}
 	v.records.PlanRemove(plan, v.ownAddresses(), phase)

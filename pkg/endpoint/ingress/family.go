@@ -94,6 +94,9 @@ func (Endpoints) Extremes(goal publish.Goal) (least, most publish.Goal) {
 	return publish.NewGoal(shut), publish.NewGoal(open)
 }
 
+// MayReplace leaves out the default router, whose emergency is not to wait for a read. OpenShift gives it no other controller.
+func (Endpoints) MayReplace(key publish.Key) bool { return key != defaultKey }
+
 // WithExposure sets only the settings that have to differ, so that the others stay with their owners.
 func (e Endpoints) WithExposure(goal, found publish.Goal, admitted exposure.Exposure) publish.Goal {
 	wanted, now := parse(goal), e.Exposure(goal, "", found)

@@ -33,9 +33,14 @@ func (o *others) note(r request) {
 	switch {
 	case r.Goal.Intent != router.Published:
 	case r.NewClaim || stored.Intent != router.Published:
-		*o = others{Unread: r.Urgent && len(r.Goal.Ranges) == 0}
-	case len(exposure.Outside(stored.Ranges, o.Ranges)) > 0:
-		o.Ranges = nil
+		*o = others{Unread: r.Emergency && len(r.Goal.Ranges) == 0}
+	default:
+		if len(exposure.Outside(stored.Ranges, o.Ranges)) > 0 {
+			o.Ranges = nil
+		}
+		if stored.Selector != nil && !exposure.SelectorWithin(stored.Selector, o.Selector) {
+			o.Selector = nil
+		}
 	}
 }
 

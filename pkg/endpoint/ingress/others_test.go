@@ -155,3 +155,14 @@ var responderMayNotExpose = authorizer.AuthorizerFunc(func(_ context.Context, as
 })
 
 func asItIs(cloud *awssim.Cluster) sim.Cloud { return cloud }
+
+func TestAHoldDoesNotLetAFirstClaimChangeARoutersController(t *testing.T) {
+	run(t, "", operators.Options{OpenShiftVersion: "4.18.0", NGINX: operators.NGINXHelm}, func(r *rig) {
+		r.publish(`[{dnsName: "*.tools", listening: internal, allowedCIDRBlocks: [` + inprocess.AdminRange + "]}]")
+		r.Expect(r.server.Delete(inprocess.Strategy("")).Err).To(Succeed())
+		r.hold()
+		r.refused(tools("listening: internal"), "another controller")
+		r.publish(`[{dnsName: "*.tools", listening: internal}]`)
+		r.Expect(r.reaches(insider, "tools")).To(BeFalse())
+	})
+}

@@ -166,7 +166,12 @@ func TestPendingWorkDoesNotReopenAPausedRouter(t *testing.T) {
 		entry.Certificate = &v1alpha1.Certificate{Name: "not-yet"}
 		g.Expect(c.Apply(paused(Strategy("", entry)), responder)).To(Answer(200, "is pending"))
 		editDefaultRouter(g, c, scopeTo(operatorv1.InternalLoadBalancer))
+		g.Expect(c.Apply(paused(Strategy(private, entry)), responder)).To(Answer(200))
+		Sleep(5 * time.Minute)
 		g.Expect(c.IsExposed("openshift-ingress/router-default")).To(BeFalse())
+
+		editDefaultRouter(g, c, scopeTo(operatorv1.ExternalLoadBalancer))
+		g.Expect(c.IsExposed("openshift-ingress/router-default")).To(BeTrue(), "nor is it closed again")
 	})
 }
 
@@ -225,5 +230,50 @@ func TestTheLimitOnObjectsStopsNoEmergency(t *testing.T) {
 		g.Expect(c.Apply(Strategy(private), responder)).To(Answer(403, "which is the limit"))
 		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), responder)).To(Answer(200))
 		g.Expect(c.IsExposed(sim.APIBackend)).To(BeFalse())
+	})
+}
+
+func TestAHeldAndPausedObjectsReplacementIsFinished(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(paused(Strategy(public)))
+		g.Expect(c.Apply(held(paused(Strategy(public))))).To(Answer(200))
+		inject(c, "CreateLoadBalancer", sim.Refuse)
+		g.Expect(c.Apply(held(paused(Restricted(AdminRange))))).To(Answer(200, "repair will keep trying"))
+		c.Cloud.Calls().ClearRules()
+		Sleep(15 * time.Minute)
+		g.Expect([]bool{c.Reaches(Internet, "api"), c.Reaches(Bastion, "api")}).To(Equal([]bool{false, true}))
+	})
+}
+
+func TestAnExpiryReachesAFirewallRuleThatItsServiceNoLongerMatches(t *testing.T) {
+	onGCP(t, gcpsim.Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(paused(withAccess(Scheme("rh-api", AdminRange), internetRange, time.Hour)))
+		editAdminService(g, c, func(s *corev1.ServiceSpec) { s.LoadBalancerSourceRanges = []string{AdminRange} })
+		g.Expect(c.Reaches(Internet, "rh-api")).To(BeTrue())
+		Sleep(time.Hour)
+		g.Expect(adminIsRight(c)).To(BeTrue())
+	})
+}
+
+func TestAnOldAdminNameLosesWhatItsSuccessorDoes(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(withAccess(Scheme("rh-api", AdminRange), internetRange, time.Hour))
+		inject(c, "DescribeInstanceHealth", sim.Unavailable)
+		renamed := withAccess(Scheme("rh-api", AdminRange), internetRange, 30*time.Minute)
+		renamed.Spec.ManagementAPIServerIngress.DNSName = "admin"
+		g.Expect(c.Apply(renamed)).To(Answer(200))
+		Sleep(35 * time.Minute)
+		g.Expect(adminIsRight(c)).To(BeTrue())
+	})
+}
+
+func TestARefusedRemovalKeepsTheRecordsOfAnEditedService(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(paused(Scheme("rh-api", AdminRange)))
+		editAdminService(g, c, func(s *corev1.ServiceSpec) { s.Selector["revision"] = "7" })
+		before := c.Cloud.Inventory()
+		refuseCommits(g, c)
+		g.Expect(c.Apply(paused(Scheme("rh-api")))).To(Answer(503))
+		g.Expect(c.Changes(before)).To(BeEmpty())
 	})
 }

@@ -79,6 +79,7 @@ func TestAFullLedgerStopsNoEmergency(t *testing.T) {
 			})
 			pending.Name = name
 			g.Expect(c.Apply(pending, responder)).To(Answer(200, "is pending"))
+			g.Expect(c.Apply(paused(pending))).To(Answer(200))
 			fits()
 		}
 		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), responder)).To(Answer(200))

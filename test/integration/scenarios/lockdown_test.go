@@ -350,7 +350,9 @@ func TestAClaimOnItsNameDoesNotShieldSomeoneElsesRouter(t *testing.T) {
 			scenario(t, Options{Operators: operators.Options{NGINX: operators.NGINXHelm}}, func(g *WithT, c *Cluster) {
 				addCustomersRouter(g, c, "shop", operatorv1.ExternalLoadBalancer)
 				claim := Strategy("", v1alpha1.ApplicationIngress{DNSName: "*.shop", Listening: private, Controller: controller})
-				g.Expect(c.Apply(Annotated(claim, v1alpha1.AnnotationHold, "drill"))).To(Answer(200))
+				g.Expect(c.Apply(held(claim))).To(Answer(400))
+				storeUnchecked(g, c, claim)
+				Sleep(2 * Resync)
 				g.Expect(c.IsExposed(shopBalancer)).To(BeTrue())
 				c.Publish(incident)
 				g.Expect(openToAll(c)).To(BeEmpty())
