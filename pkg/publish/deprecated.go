@@ -24,11 +24,6 @@ type Write struct {
 	Commit, Report func(context.Context, Findings) error
 }
 
-// Sighting is an Observation.
-//
-// Deprecated: use Observation.
-type Sighting = Observation
-
 // ErrInDoubt is ErrOutcomeUnknown.
 //
 // Deprecated: use ErrOutcomeUnknown.

@@ -6,7 +6,10 @@ import (
 )
 
 // Observation is an endpoint as a write finds it.
-type Observation struct {
+type Observation = Sighting
+
+// Sighting is the name under which Observation was released. Other packages' signatures have it, so it stays the defined one.
+type Sighting struct {
 	// Met is the goal that the world meets. It is empty if the endpoint could not be observed.
 	Met Goal
 	// Reopens is true if it is closed only by a Lockdown, and no spec is enforced on it.
