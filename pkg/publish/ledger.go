@@ -215,7 +215,7 @@ func (l *ledger) settle(runs []*run) {
 		if r.converged() {
 			l.clean(r.key, r.observedAt)
 		}
-		if r.hasReached() {
+		if l.isDirty(r.key) && r.hasReached() {
 			l.noteProgress(r, storagev1.ProgressReached)
 		}
 	}

@@ -343,9 +343,6 @@ func TestAnObjectIsInFormat2OnlyWhileItHasAList(t *testing.T) {
 }
 
 func TestAListWrittenDuringALockdownLastsThoughItsObjectIsPaused(t *testing.T) {
-	paused := func(o *v1alpha1.PublishingStrategy) v1alpha1.Object {
-		return Annotated(o, v1alpha1.AnnotationPaused, "true")
-	}
 	inEveryLayout(t, func(g *WithT, c *Cluster) {
 		c.Publish(paused(Strategy(public)))
 		c.Publish(Lockdown("incident"))
