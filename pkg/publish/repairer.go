@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// batchPeriod lets a burst of events cause one pass, and leaves the lock free between two.
+	// batchPeriod lets a burst of events cause one pass, after the write that caused them has been answered.
+	// It also leaves the lock free between two passes.
 	batchPeriod = 100 * time.Millisecond
 	// anyFamily asks for a pass, and makes no endpoint due by itself.
 	anyFamily = ""
@@ -38,15 +39,15 @@ func NewRepairer(engine *Engine, resync time.Duration) *Repairer {
 // Enqueue asks for a pass, in which the endpoints of the given families are observed.
 func (r *Repairer) Enqueue(families ...string) {
 	for _, family := range families {
-		r.queue.Add(family)
+		r.queue.AddAfter(family, batchPeriod)
 	}
-	r.queue.Add(anyFamily)
+	r.queue.AddAfter(anyFamily, batchPeriod)
 }
 
 // Run repairs until ctx ends. Call it once: it shuts the Repairer's queue down.
 func (r *Repairer) Run(ctx context.Context) {
 	context.AfterFunc(ctx, r.queue.ShutDown)
-	for r.Enqueue(); r.takeBatch() && ctx.Err() == nil; sleep(ctx, batchPeriod) {
+	for r.queue.Add(anyFamily); r.takeBatch() && ctx.Err() == nil; sleep(ctx, batchPeriod) {
 		switch err := r.pass(ctx); {
 		case err == nil:
 			r.queue.Forget(anyFamily)
