@@ -1,8 +1,6 @@
 package endpoint
 
 import (
-	"slices"
-
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -33,40 +31,32 @@ type Assessment struct {
 	Narrows bool
 }
 
-// replaceable is a family in which a first claim can replace an endpoint of another make.
-type replaceable interface{ MayReplace(publish.Key) bool }
-
 // Assess judges the change, given the endpoint as found. That is "" if it has not been observed.
 func (c Change) Assess(found publish.Goal) Assessment {
 	if found != "" {
 		baseline, goal := c.exposures(found)
 		return Assessment{Widens: exposure.Widenings(baseline, goal), Narrows: narrows(baseline, goal)}
 	}
-	least, most := familyOf(c.Key).Extremes(c.New.Goal)
-	ifLeast, ifMost := c.Assess(least), c.Assess(most)
-	assessment := Assessment{Narrows: ifMost.Narrows}
-	for _, reason := range slices.Concat(ifLeast.Widens, ifMost.Widens) {
-		switch {
-		case !slices.Contains(ifLeast.Widens, reason) || !slices.Contains(ifMost.Widens, reason):
-			assessment.MayWiden = append(assessment.MayWiden, reason)
-		case !slices.Contains(assessment.Widens, reason):
-			assessment.Widens = append(assessment.Widens, reason)
+	var all Assessment
+	var reasons []string
+	states, times := familyOf(c.Key).Extremes(c.Key, c.New.Goal), map[string]int{}
+	for i, state := range states {
+		ifSo := c.Assess(state)
+		all.Narrows = all.Narrows || i == 0 && ifSo.Narrows
+		for _, reason := range ifSo.Widens {
+			if times[reason]++; times[reason] == 1 {
+				reasons = append(reasons, reason)
+			}
 		}
 	}
-	if f, ok := familyOf(c.Key).(replaceable); ok && c.Old.Goal == "" && f.MayReplace(c.Key) {
-		assessment.MayWiden = append(assessment.MayWiden, "it may replace another controller's")
+	for _, reason := range reasons {
+		if times[reason] == len(states) {
+			all.Widens = append(all.Widens, reason)
+		} else {
+			all.MayWiden = append(all.MayWiden, reason)
+		}
 	}
-	return assessment
-}
-
-// IfListedAgain says whom the old spec would let in, if it brought back an endpoint that the change removes.
-// Restrictions that someone else has set go with the endpoint.
-func (c Change) IfListedAgain(found publish.Goal) []string {
-	if found == "" || !Removes(c.Key, c.New.Goal) {
-		return nil
-	}
-	f := familyOf(c.Key)
-	return exposure.Widenings(f.Exposure(c.Old.Goal, "", found), f.Exposure(c.Old.Goal, "", ""))
+	return all
 }
 
 func (c Change) exposures(found publish.Goal) (baseline, goal exposure.Exposure) {

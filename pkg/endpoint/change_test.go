@@ -131,6 +131,6 @@ func TestALimitOnlyTakesAway(t *testing.T) {
 		"the last range":        {expired, adminKey, adminGoal(office), adminGoal(home), only(exposure.Nobody)},
 		"one that is gone":      {expired, adminKey, adminGoal(office), adminGoal(half), ""},
 	} {
-		NewWithT(t).Expect(tc.limit.Correction(tc.key, tc.goal, tc.found)).To(Equal(tc.want), name)
+		NewWithT(t).Expect(tc.limit.Apply(publish.Idle, tc.key, tc.goal, tc.found)).To(Equal(tc.want), name)
 	}
 }

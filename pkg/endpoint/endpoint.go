@@ -27,8 +27,8 @@ type family interface {
 	// Exposure is who could reach an endpoint that met the goal. What the goal leaves
 	// to others stays as it was found, unless the object's previous goal had it.
 	Exposure(goal, previous, found publish.Goal) exposure.Exposure
-	// Extremes are the least and the most exposed states in which the goal's endpoint might be found.
-	Extremes(goal publish.Goal) (least, most publish.Goal)
+	// Extremes are the states in which an endpoint might be found that bear most on a goal, the most exposed first.
+	Extremes(key publish.Key, goal publish.Goal) []publish.Goal
 	// WithExposure returns the goal changed to admit just that.
 	WithExposure(goal, found publish.Goal, admitted exposure.Exposure) publish.Goal
 	// CanCancelOpening is true if an opening may be left half done, when nothing asks for it any more.
@@ -63,14 +63,12 @@ func CanCancelOpening(key publish.Key) bool { return familyOf(key).CanCancelOpen
 // Removes reports whether a goal takes the endpoint away, rather than leaving it to others.
 func Removes(key publish.Key, goal publish.Goal) bool {
 	f := familyOf(key)
-	_, most := f.Extremes(goal)
-	return goal != "" && f.Exposure(goal, "", most).Scope == ""
+	return goal != "" && f.Exposure(goal, "", f.Extremes(key, goal)[0]).Scope == ""
 }
 
 // Restricts reports whether a goal keeps out anyone whom the endpoint could let in.
 func Restricts(key publish.Key, goal publish.Goal) bool {
-	_, most := familyOf(key).Extremes(goal)
-	return exceeds(key, most, goal)
+	return exceeds(key, familyOf(key).Extremes(key, goal)[0], goal)
 }
 
 // CouldReopen reports whether enforcing a goal might let in someone who has been shut out by hand.
@@ -82,4 +80,11 @@ func CouldReopen(key publish.Key, goal publish.Goal) bool {
 func exceeds(key publish.Key, found, goal publish.Goal) bool {
 	f := familyOf(key)
 	return len(exposure.Widenings(f.Exposure(goal, "", found), f.Exposure(found, "", found))) > 0
+}
+
+// lacks reports whether the endpoint as found keeps out anyone whom a goal admits, after the previous one.
+func lacks(key publish.Key, found, goal, previous publish.Goal) bool {
+	f := familyOf(key)
+	world, wanted := f.Exposure(found, "", found), f.Exposure(goal, previous, found)
+	return goal != "" && (world.Scope == "" && wanted.Scope != "" || len(exposure.Widenings(world, wanted)) > 0)
 }

@@ -21,19 +21,44 @@ type Limit struct {
 
 var _ publish.Limit = Limit{}
 
-// Correction implements publish.Limit.
-func (l Limit) Correction(key publish.Key, goal, found publish.Goal) publish.Goal {
-	if l.Held && exceeds(key, found, goal) {
-		return l.Confine(key, goal, found)
+// Apply implements publish.Limit.
+func (l Limit) Apply(stage publish.Stage, key publish.Key, goal, found publish.Goal) publish.Goal {
+	switch {
+	case stage == publish.Idle:
+		return l.atRest(key, goal, found)
+	case stage == publish.Reached:
+		// Unless the goal has yet to shut someone out, a change by hand ends the work.
+		if lacks(key, found, goal, goal) && !exceeds(key, found, goal) {
+			return l.atRest(key, goal, found)
+		}
+		return l.intersect(key, goal, found)
+	case stage == publish.Changing: // The goal was limited before our first step.
+	case l.Held:
+		return l.intersect(key, goal, found)
+	case stage == publish.Reopening:
+		return cmp.Or(l.intersect(key, goal, AsIfPublic(key, found)), goal)
 	}
-	if corrected := l.Unexpired(key, found, found); corrected != found {
+	return l.unexpired(key, goal, found)
+}
+
+// atRest corrects an endpoint that admits more than a hold or an expiry allows.
+func (l Limit) atRest(key publish.Key, goal, found publish.Goal) publish.Goal {
+	if l.Held && exceeds(key, found, goal) {
+		return l.intersect(key, goal, found)
+	}
+	if corrected := l.unexpired(key, found, found); corrected != found {
 		return corrected
 	}
 	return ""
 }
 
-// CorrectionOfLive implements publish.Limit.
-func (l Limit) CorrectionOfLive(key publish.Key, goal, found publish.Goal, live publish.Report) publish.Goal {
+// HasReached implements publish.Limit.
+func (Limit) HasReached(key publish.Key, goal, found publish.Goal) bool {
+	return !lacks(key, found, goal, goal)
+}
+
+// Correct implements publish.Limit.
+func (l Limit) Correct(key publish.Key, goal, found publish.Goal, live publish.Report) publish.Goal {
 	f := familyOf(key)
 	leaks := live.AllowListEnforced == metav1.ConditionFalse
 	stillPublic := f.Exposure(goal, "", "").Scope == v1alpha1.Internal && live.Scope == v1alpha1.External
@@ -51,27 +76,10 @@ func (l Limit) CorrectionOfLive(key publish.Key, goal, found publish.Goal, live 
 	return ""
 }
 
-// Remainder implements publish.Limit. Unless the goal has yet to shut someone out, a change by hand ends the work.
-func (l Limit) Remainder(key publish.Key, goal, found publish.Goal) publish.Goal {
-	both := l.intersect(key, goal, found)
-	if both != l.Unexpired(key, goal, found) && !exceeds(key, found, goal) {
-		return l.Correction(key, goal, found)
-	}
-	return both
-}
-
-// Confine implements publish.Limit.
-func (l Limit) Confine(key publish.Key, goal, found publish.Goal) publish.Goal {
-	if l.Held {
-		return l.intersect(key, goal, found)
-	}
-	return l.Unexpired(key, goal, found)
-}
-
 // intersect is the part of a goal that admits nobody whom the endpoint as found keeps out.
 func (l Limit) intersect(key publish.Key, goal, found publish.Goal) publish.Goal {
 	f := familyOf(key)
-	wanted, world := f.Exposure(goal, "", found), f.Exposure(found, "", found)
+	wanted, world := f.Exposure(goal, goal, found), f.Exposure(found, "", found)
 	switch {
 	case wanted.Scope == "":
 	case world.Scope == "" && len(world.Ranges) == 0:
@@ -81,16 +89,11 @@ func (l Limit) intersect(key publish.Key, goal, found publish.Goal) publish.Goal
 		world.Scope = cmp.Or(world.Scope, wanted.Scope)
 		goal = f.WithExposure(goal, found, wanted.Intersect(world))
 	}
-	return l.Unexpired(key, goal, found)
+	return l.unexpired(key, goal, found)
 }
 
-// Reopening implements publish.Limit.
-func (l Limit) Reopening(key publish.Key, goal, found publish.Goal) publish.Goal {
-	return cmp.Or(l.intersect(key, goal, AsIfPublic(key, found)), goal)
-}
-
-// Unexpired implements publish.Limit.
-func (l Limit) Unexpired(key publish.Key, goal, found publish.Goal) publish.Goal {
+// unexpired is the goal without the ranges whose time is up.
+func (l Limit) unexpired(key publish.Key, goal, found publish.Goal) publish.Goal {
 	f := familyOf(key)
 	admitted := f.Exposure(goal, "", found)
 	isExpired := func(cidr string) bool { return slices.Contains(l.Expired, cidr) }

@@ -69,29 +69,12 @@ type Object struct {
 	Paused     bool
 	Held       bool
 	Generation int64
-	// Limit is set while it is paused.
+	// Limit binds its endpoints while it is paused. Without one, a pause leaves them alone.
 	Limit Limit
 	// Lockdown is set on the object that locks the cluster down. It claims only what no other object does.
 	Lockdown *Lockdown
 	// ChangesAt is when the claims will change with no write, if ever.
 	ChangesAt time.Time
-}
-
-// Limit is what binds a paused object's endpoints all the same.
-// Its methods do no I/O, and return "" to leave one alone.
-type Limit interface {
-	// Correction is the goal for an endpoint that was found to admit more than it may.
-	Correction(key Key, goal, found Goal) Goal
-	// CorrectionOfLive is Correction by a plan's report, which shows what the endpoint's own settings do not.
-	CorrectionOfLive(key Key, goal, found Goal, live Report) Goal
-	// Confine is the part of a goal that may be applied to an endpoint as found.
-	Confine(key Key, goal, found Goal) Goal
-	// Unexpired is the goal without the ranges whose time is up.
-	Unexpired(key Key, goal, found Goal) Goal
-	// Remainder is what is left of a goal that the endpoint had reached, and may since have been narrowed from.
-	Remainder(key Key, goal, found Goal) Goal
-	// Reopening is the part of a goal that an endpoint admitted before a Lockdown made it private.
-	Reopening(key Key, goal, found Goal) Goal
 }
 
 // Findings are the latest news of the endpoints that were observed.

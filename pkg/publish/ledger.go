@@ -114,6 +114,7 @@ func (l *ledger) begin(key Key, owner Owner, claimant Object, found Goal) {
 	underWay := wasDirty && (!earlier.Drift || !claimant.Paused)
 	l.mark(key, func(d *storagev1.Dirty) {
 		d.Owner, d.Undoing, d.Drift, d.Unobserved, d.Progress = owner, false, false, false, ""
+		d.WhilePaused.Generation = min(d.WhilePaused.Generation, claimant.Generation)
 		if !underWay {
 			d.Unclaimed = string(found)
 		}
@@ -121,19 +122,6 @@ func (l *ledger) begin(key Key, owner Owner, claimant Object, found Goal) {
 			d.WhilePaused = storagev1.PausedGoal{Generation: claimant.Generation, Goal: string(found)}
 		}
 	})
-}
-
-// noteLimit enters what a paused object's Limit has made of a run's goal.
-func (l *ledger) noteLimit(r *run) {
-	switch {
-	case r.paused:
-		delete(l.Dirty, string(r.key))
-	case r.offSpec:
-		l.mark(r.key, func(d *storagev1.Dirty) {
-			d.Owner, d.Unclaimed = r.owner, string(r.goal)
-			d.WhilePaused = storagev1.PausedGoal{Generation: r.generation, Goal: string(r.goal)}
-		})
-	}
 }
 
 func (l *ledger) markOutcomeUnknown(key Key) {
@@ -144,12 +132,13 @@ func (l *ledger) markOutcomeUnknown(key Key) {
 // that has begun is finished even if the object goes away meanwhile.
 func (l *ledger) syncGoals(objects []Object) {
 	exempt := l.followLockdown(objects)
+	l.forgetEdits(objects)
 	l.enforced = map[Key]Goal{}
 	for key, claim := range claimantsOf(objects) {
 		entry, dirty := l.Dirty[string(key)]
 		switch paused := claim.object.Paused; {
 		case !dirty || claim.Yields || slices.Contains(exempt, key):
-		case paused && entry.WhilePaused.Generation != 0 && entry.WhilePaused.Generation == claim.object.Generation:
+		case paused && entry.WhilePaused.Generation >= max(claim.object.Generation, 1):
 			l.mark(key, func(d *storagev1.Dirty) { d.Unclaimed = d.WhilePaused.Goal })
 		case paused && entry.Paused == string(claim.Goal):
 		default:
@@ -198,16 +187,6 @@ func (l *ledger) keep(r *run) {
 	l.noteOverride(r)
 }
 
-func (l *ledger) noteProgress(r *run, progress storagev1.Progress) {
-	if !l.isDirty(r.key) {
-		return
-	}
-	if r.limit == nil {
-		progress = ""
-	}
-	l.mark(r.key, func(d *storagev1.Dirty) { d.Progress = progress })
-}
-
 // settle enters the end of the runs in the ledger.
 func (l *ledger) settle(runs []*run) {
 	l.keepMemory(runs)
@@ -215,8 +194,6 @@ func (l *ledger) settle(runs []*run) {
 		if r.converged() {
 			l.clean(r.key, r.observedAt)
 		}
-		if l.isDirty(r.key) && r.hasReached() {
-			l.noteProgress(r, storagev1.ProgressReached)
-		}
+		l.noteReached(r)
 	}
 }

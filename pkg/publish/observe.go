@@ -3,6 +3,8 @@ package publish
 import (
 	"errors"
 	"slices"
+
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
 // Observation is an endpoint as a write finds it.
@@ -12,6 +14,8 @@ type Observation = Sighting
 type Sighting struct {
 	// Met is the goal that the world meets. It is empty if the endpoint could not be observed.
 	Met Goal
+	// UnderWay is the goal of unfinished work, if Met may show no more than a step on the way there.
+	UnderWay Goal
 	// Reopens is true if it is closed only by a Lockdown, and no spec is enforced on it.
 	Reopens bool
 	Result
@@ -22,7 +26,7 @@ func (o Observation) Serving() bool { return o.Report != nil && o.Report.Serving
 
 // Observe reads and plans the endpoints of a write, but for those of its urgent moves. It changes nothing.
 func (t *Txn) Observe(w Mutation) (map[Key]Observation, error) {
-	t.write = w
+	t.write, t.urgent = w, nil
 	t.exempt(w.Emergency)
 	if w.Emergency {
 		t.turn.Admit()
@@ -43,20 +47,25 @@ func (t *Txn) Observe(w Mutation) (map[Key]Observation, error) {
 	defer cancel()
 	observed := observeAll(ctx, t.snapshot.Families(), targets)
 	t.runs = observed[:moves:moves]
-	seen := map[Key]Observation{}
-	for _, r := range observed {
-		observation := Observation{Result: r.result(), Reopens: t.ledger.Overridden[string(r.key)].Reopening != ""}
-		if r.view != nil {
-			observation.Met = r.view.state()
-		}
-		seen[r.key] = observation
-	}
+
 	err := rootCause(ctx, firstError(t.runs))
 	// A dependency that throttling kept from being read calls for another try, not for a guard's refusal.
 	if unread := rootCause(ctx, firstError(observed[moves:])); err == nil && !w.Emergency && errors.Is(unread, ErrThrottled) {
 		err = unread
 	}
-	return seen, err
+	return t.ledger.observations(observed), err
+}
+
+// Observed is what the write found of the endpoints that it moves. After Finish it has the urgent ones too.
+func (t *Txn) Observed() map[Key]Observation { return t.ledger.observations(t.runs) }
+
+func (l *ledger) observations(runs []*run) map[Key]Observation {
+	seen := map[Key]Observation{}
+	for _, r := range runs {
+		reopens := l.Overridden[string(r.key)].Reopening != ""
+		seen[r.key] = Observation{Met: r.found, UnderWay: r.underWay, Reopens: reopens, Result: r.result()}
+	}
+	return seen
 }
 
 func (t *Txn) targetOf(move Move) target {
@@ -65,11 +74,22 @@ func (t *Txn) targetOf(move Move) target {
 	next.was, next.urgent, next.beforeCommit, next.generation = move.Was, move.Urgent, true, object.Generation
 	next.newClaim, next.emergency, next.limit = move.Was == "", t.write.Emergency, object.Limit
 	switch {
-	case object.Limit == nil || !object.Held:
+	case !object.Paused:
+	case !object.Held:
+		next.stage = Changing
 	case move.Goal == move.Was && !next.dirty:
-		next.limited = object.Limit.Correction
+		next.stage = Idle
 	default:
-		next.limited = object.Limit.Confine
+		next.stage = Starting
+	}
+	if entry := t.ledger.Dirty[string(move.Key)]; entry.Progress != storagev1.ProgressReached && !entry.Drift &&
+		!entry.AfterLockdown && t.ledger.lockdown == nil {
+		next.underWay = Goal(entry.Unclaimed)
+	}
+	for _, other := range t.write.Moves {
+		if other.Key.Family() == move.Key.Family() {
+			next.unsettled = append(next.unsettled, other.Key.Name())
+		}
 	}
 	return next
 }

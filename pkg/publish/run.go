@@ -63,7 +63,7 @@ type run struct {
 	target
 	view       *view
 	observedAt time.Time
-	// found is the goal that an overridden endpoint met before the first step.
+	// found is the goal that the endpoint met before the first step.
 	found Goal
 	plan  Plan
 	err   error
@@ -114,32 +114,11 @@ func (r *run) observe(ctx context.Context, families map[string]Family) {
 		r.fail("read its state", err)
 		return
 	}
-	if r.overridden {
-		r.found = r.view.state()
-	}
+	r.found = r.view.state()
 	r.replan(ctx)
-	if _, drifted := r.next(); !drifted || !r.paused || r.limit == nil {
-		return
-	}
-	if corrected := r.limit.CorrectionOfLive(r.key, r.goal, r.view.state(), r.plan.Report); corrected != "" {
-		r.offSpec = r.offSpec || corrected != r.goal
-		r.goal, r.paused, r.limited = corrected, false, nil
+	if r.correctLeak() {
 		r.observe(ctx, families)
 	}
-}
-
-// applyLimit reports whether it has changed the goal, to which a view is bound.
-func (r *run) applyLimit() bool {
-	if r.limited == nil {
-		return false
-	}
-	limited := r.limited(r.key, r.goal, r.view.state())
-	r.paused = limited == ""
-	if r.paused || limited == r.goal {
-		return false
-	}
-	r.goal, r.offSpec = limited, true
-	return true
 }
 
 func (r *run) fail(step string, err error) {
@@ -277,11 +256,3 @@ func (r *run) hasClosed() bool {
 }
 
 func (r *run) converged() bool { return r.err == nil && len(r.plan.Steps) == 0 }
-
-// hasReached reports whether a paused object's endpoint is up, and admits all that the goal does.
-func (r *run) hasReached() bool {
-	if r.limit == nil || r.view == nil || r.unanswered || r.plan.Report.Scope == "" {
-		return false
-	}
-	return r.limit.Remainder(r.key, r.goal, r.view.state()) == r.goal
-}

@@ -96,7 +96,7 @@ func (s *schedule) due(targets map[Key]target, objects []Object) []target {
 			s.slots[key] = &slot{}
 		}
 		slot := s.slots[key]
-		current := slotInputs{goal: t.goal, owner: t.owner, paused: t.paused, limited: t.limit != nil, dirty: t.dirty}
+		current := slotInputs{goal: t.goal, owner: t.owner, paused: t.paused, limited: t.stage != 0, dirty: t.dirty}
 		if slot.observedFor != current {
 			slot.observedFor, slot.next, slot.resting = current, now, false
 			slot.closed, slot.triedUnread, slot.changes = false, false, nil

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
-	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 )
 
 // target is an endpoint and the goal to bring it to. Request explains the fields that a planner sees.
@@ -21,10 +20,11 @@ type target struct {
 
 	// paused endpoints are reported on, and not changed.
 	paused bool
-	// limit is that of a paused object. If limited is set, it is the method
-	// that decides by what is found which goal holds, and whether the endpoint stays paused.
-	limit   Limit
-	limited func(key Key, goal, found Goal) Goal
+	// limit decides by what is found which goal holds, and whether the endpoint stays paused, if stage is set.
+	limit Limit
+	stage Stage
+	// underWay is the goal of unfinished work that may have left the endpoint half changed.
+	underWay Goal
 	// offSpec is true if the goal is not that of the spec, because the object is paused at this generation.
 	offSpec    bool
 	generation int64
@@ -78,26 +78,13 @@ func (l *ledger) targets(objects []Object) map[Key]target {
 		t.overridden, t.unenforced = claimed.overridden, claimed.unenforced
 		t.recovering = entry.Undoing || !entry.Doubted.IsZero() && !t.overridden
 		t.claimed = claimedBy(claimants, entry.Owner, key.Family())
-		if claim.object.Limit != nil && !claim.Yields && !claim.Overridden {
-			t.limit, t.limited = claim.object.Limit, pendingLimit(claim.object, entry)
-			t.generation = claim.object.Generation
+		t.limit = claimed.limit
+		if claimed.paused && !claim.Yields {
+			t.stage, t.generation = stageOf(entry), claimed.generation
 		}
 		all[key] = t
 	}
 	return all
-}
-
-// pendingLimit says how far the unfinished work of a paused object may go.
-func pendingLimit(object Object, entry storagev1.Dirty) func(key Key, goal, found Goal) Goal {
-	switch {
-	case entry.Progress == storagev1.ProgressReached:
-		return object.Limit.Remainder
-	case entry.Progress == storagev1.ProgressChanging:
-		return object.Limit.Unexpired // The goal was limited before our first step.
-	case entry.AfterLockdown && !object.Held:
-		return object.Limit.Reopening
-	}
-	return object.Limit.Confine
 }
 
 // claimed is the target of an endpoint by its claim alone.
@@ -105,15 +92,13 @@ func (l *ledger) claimed(claim claimant) target {
 	t := l.target(claim.Key, claim.object.Owner, claim.Goal)
 	t.urgent = claim.Overdue || claim.object.Held && (claim.Scope == v1alpha1.Internal || claim.Restricted)
 	t.overdue = claim.Overdue || claim.Overridden && len(l.Overridden) == 0
-	t.generation = claim.object.Generation
+	t.generation, t.limit = claim.object.Generation, claim.object.Limit
 	switch {
 	case claim.Overridden:
 		t.urgent, t.overridden, t.unenforced = true, true, claim.unenforced()
 		t.newLockdown = !l.isOverridden(claim.Key) && !t.dirty
-	case claim.object.Limit != nil:
-		t.paused, t.limit, t.limited = true, claim.object.Limit, claim.object.Limit.Correction
-	default:
-		t.paused = claim.object.Paused
+	case claim.object.Paused:
+		t.paused, t.stage = true, Idle
 	}
 	return t
 }

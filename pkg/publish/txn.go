@@ -203,7 +203,7 @@ func (t *Txn) change(ctx context.Context, r *run, step Step) {
 	var err error
 	t.editLedger(func() {
 		t.ledger.keep(r)
-		t.ledger.noteProgress(r, storagev1.ProgressChanging)
+		t.ledger.noteChanging(r)
 		err = t.ledger.save(ctx, t.Client, t.held)
 	})
 	if err = cmp.Or(err, t.held.err(), interruption(ctx)); err != nil {

@@ -82,7 +82,7 @@ func (t *Txn) markDirty(ctx context.Context) error {
 	})
 	found := map[Key]Goal{}
 	for _, r := range t.runs {
-		found[r.key] = r.view.state()
+		found[r.key] = r.found
 		t.ledger.remember(r.key, r.view.memory())
 	}
 	for _, urgent := range t.urgent {
@@ -93,6 +93,7 @@ func (t *Txn) markDirty(ctx context.Context) error {
 			}
 		}
 	}
+	t.ledger.keepPausedGoals(claimants, t.write)
 	for _, move := range t.write.Moves {
 		t.ledger.begin(move.Key, t.write.Record.Owner, claimants[move.Key].object, found[move.Key])
 		if slices.Contains(t.write.Released, move.Key) {
@@ -103,10 +104,9 @@ func (t *Txn) markDirty(ctx context.Context) error {
 	if err := t.ledger.checkRoom(); err != nil && !t.write.Emergency {
 		return err
 	}
-	if len(t.write.Moves) == 0 {
-		return nil
+	if len(t.write.Moves) > 0 {
+		t.ledger.Writing = t.inFlight()
 	}
-	t.ledger.Writing = t.inFlight()
 	return t.ledger.save(ctx, t.Client, t.held)
 }
 

@@ -44,6 +44,9 @@ type Request struct {
 	Urgent bool
 	// Memory is from the Backend's own NewMemory.
 	Memory Memory
+	// OthersRanges is where a plan notes someone else's allow-list that goes with a Service which it replaces.
+	// Later goals have that list, unless they have their own.
+	OthersRanges *[]string
 }
 
 // Memory points to a struct that the ledger keeps, as JSON, for one router.

@@ -21,16 +21,20 @@ type change struct {
 	releases bool
 }
 
-// widenings judges the change as if there were no Lockdown, by the endpoint as seen if it has been.
+// widenings judges the change by the endpoint as seen, if it has been.
 func (c change) widenings(seen map[publish.Key]publish.Observation) []string {
-	found := seen[c.Key]
-	switch {
-	case found.Met == "" || !c.applied:
-		return prefixed(string(c.Key), c.bySpecs.Widens)
-	case found.Reopens:
-		found.Met = endpoint.AsIfPublic(c.Key, found.Met)
+	if found := withoutLockdown(c.Key, seen[c.Key]); found != "" && c.applied {
+		return prefixed(string(c.Key), c.Assess(found).Widens)
 	}
-	return prefixed(string(c.Key), c.Assess(found.Met).Widens)
+	return prefixed(string(c.Key), c.bySpecs.Widens)
+}
+
+// withoutLockdown is the endpoint as it would have been found if there were no Lockdown.
+func withoutLockdown(key publish.Key, found publish.Observation) publish.Goal {
+	if found.Reopens && found.Met != "" {
+		return endpoint.AsIfPublic(key, found.Met)
+	}
+	return found.Met
 }
 
 // diff compares the old object's goals with the new one's, and lists the moves between them. It does no I/O.

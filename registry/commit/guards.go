@@ -31,9 +31,15 @@ func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Observat
 	if err := w.guardLockdown(seen); err != nil {
 		return err
 	}
-	reasons := slices.Concat(w.widenings(seen), w.effects.Widens, w.removedProtections(seen))
+	reasons := slices.Concat(w.widenings(seen), w.effects.Widens, w.removedProtections())
 	if err := w.guardHold(reasons); err != nil {
 		return err
+	}
+	// These open nothing while there is a hold, so they only need the verb.
+	for _, reason := range w.reopensOnSync() {
+		if !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
 	}
 	if w.liftsHold() {
 		reasons = append(reasons, "the hold would be lifted")
@@ -60,15 +66,9 @@ func (w *Write) widenings(seen map[publish.Key]publish.Observation) []string {
 }
 
 // removedProtections lists the ways in which the write changes what the server would do about other people's changes.
-func (w *Write) removedProtections(seen map[publish.Key]publish.Observation) []string {
+func (w *Write) removedProtections() []string {
 	var reasons []string
-	for _, c := range w.changes {
-		reasons = append(reasons, prefixed(string(c.Key)+", once it is listed again", c.IfListedAgain(seen[c.Key].Met))...)
-	}
 	for _, claim := range w.released() {
-		if w.New == nil {
-			reasons = append(reasons, w.reopensOnResume(claim)...) // Whoever creates it again leaves the pause out.
-		}
 		switch {
 		case endpoint.Removes(claim.Key, w.effects.Released[claim.Key]) || !endpoint.Restricts(claim.Key, claim.Goal):
 		case claim.Scope == v1alpha1.Internal:
@@ -88,6 +88,7 @@ func (w *Write) removedProtections(seen map[publish.Key]publish.Observation) []s
 	return reasons
 }
 
+// reopensOnResume counts a deletion too: whoever creates the object again leaves the pause out.
 func (w *Write) reopensOnResume(claim publish.Claim) []string {
 	if !isPaused(w.Old) || isPaused(w.New) || !endpoint.CouldReopen(claim.Key, claim.Goal) {
 		return nil

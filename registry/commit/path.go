@@ -140,3 +140,11 @@ func (c Claims) on(key publish.Key) (publish.Claim, bool) {
 	}
 	return c.Endpoints[i], true
 }
+
+// goalOf is "" unless the object claims the endpoint as its own.
+func (c Claims) goalOf(key publish.Key) publish.Goal {
+	if claim, _ := c.on(key); !claim.Yields {
+		return claim.Goal
+	}
+	return ""
+}

@@ -59,14 +59,11 @@ type entry struct {
 func (e *entry) owner() publish.Owner { return e.kind.ownerOf(e.object) }
 
 func (e *entry) forEngine() publish.Object {
-	object := publish.Object{
+	return publish.Object{
 		Owner: e.owner(), Claims: e.claims.Endpoints, Opaque: e.problem != nil, ChangesAt: e.claims.ChangesAt,
 		Paused: isPaused(e.object), Held: isHeld(e.object), Generation: e.object.GetGeneration(),
+		Limit: endpoint.Limit{Held: isHeld(e.object), Expired: e.claims.Expired},
 	}
-	if object.Paused {
-		object.Limit = endpoint.Limit{Held: object.Held, Expired: e.claims.Expired}
-	}
-	return object
 }
 
 func (p *Path) load(ctx context.Context) (*snapshot, error) {

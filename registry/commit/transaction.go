@@ -86,6 +86,7 @@ func (w *Write) admit(ctx context.Context, txn *publish.Txn) error {
 	if err := w.diff(ctx); err != nil {
 		return err
 	}
+	w.earlierEdits = txn.Edits()
 	// What the specs alone forbid is refused before the cloud is asked anything.
 	if err := w.guard(ctx, nil); err != nil {
 		return err
@@ -104,11 +105,15 @@ func (w *Write) admit(ctx context.Context, txn *publish.Txn) error {
 	if err := w.guardLockout(ctx, seen); err != nil {
 		return err
 	}
+	if err := w.skipTakebacks(ctx, txn, seen); err != nil {
+		return err
+	}
 	return txn.Preflight()
 }
 
 func (w *Write) finish(ctx context.Context, txn *publish.Txn) {
 	txn.Finish()
+	w.noteEdits(txn, true)
 	statusWritten := txn.WriteStatus(w.updateStatus)
 	warn(ctx, txn.Conclude(statusWritten)...)
 }

@@ -51,5 +51,6 @@ func (w *Write) withUnsettled(e *entry, found publish.Findings) publish.Findings
 			results[key] = publish.Result{Owner: w.owner(), State: v1alpha1.EndpointPending, Message: unsettledMessage}
 		}
 	}
+	maps.Copy(results, w.skipped)
 	return publish.Findings{Results: results, Dirty: found.Dirty}
 }

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
+	"github.com/cloud-ingress/apiserver/pkg/endpoint"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
 
@@ -29,6 +31,12 @@ type Write struct {
 	moves         []publish.Move
 	// emergency is true of a write that sets a hold, or that narrows under a hold or a Lockdown.
 	emergency bool
+
+	// earlierEdits are the ledger's, as the write found them.
+	earlierEdits map[string]storagev1.Edit
+	// These are set by skipTakebacks.
+	edits   []endpoint.Edit
+	skipped map[publish.Key]publish.Result
 
 	// stored is the reply.
 	stored v1alpha1.Object

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
@@ -188,3 +189,14 @@ func Annotated[T v1alpha1.Object](object T, name, value string) T {
 	object.SetAnnotations(annotations)
 	return object
 }
+
+// Responder is the user whom ResponderMayNotExpose refuses.
+const Responder = "sre"
+
+// ResponderMayNotExpose gives everyone else the verb expose.
+var ResponderMayNotExpose = authorizer.AuthorizerFunc(func(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
+	if asked.GetUser().GetName() != Responder && asked.GetVerb() == v1alpha1.VerbExpose {
+		return authorizer.DecisionAllow, "", nil
+	}
+	return authorizer.DecisionNoOpinion, "", nil
+})

@@ -26,6 +26,8 @@ type Ledger struct {
 	Memory map[string]string `json:"memory,omitempty"`
 	// Overridden lists, by name, the endpoints that a Lockdown has found. Only format 2 has any.
 	Overridden map[string]Overridden `json:"overridden,omitempty"`
+	// Edits lists, by name, the endpoints whose goal has been changed without widening, which a sync may take back.
+	Edits map[string]Edit `json:"edits,omitempty"`
 	// History is the recent writes, refusals and repairs, oldest first.
 	History []Record `json:"history,omitempty"`
 }
@@ -56,7 +58,7 @@ type Dirty struct {
 	WhilePaused PausedGoal `json:"whilePaused,omitzero"`
 	// Paused is the earlier form of WhilePaused, which is still read: while the object has this goal, Unclaimed holds.
 	Paused string `json:"paused,omitempty"`
-	// Progress is kept for a paused object's endpoint. It says who has narrowed one that admits less than its goal.
+	// Progress says who has narrowed an endpoint that admits less than its goal, should its object be paused.
 	Progress Progress `json:"progress,omitempty"`
 	// Drift is true if no write is behind it, so that a pause may call its repair off.
 	Drift bool `json:"drift,omitempty"`
@@ -88,7 +90,17 @@ type Overridden struct {
 	Paused string `json:"paused,omitempty"`
 }
 
-// PausedGoal is a goal that holds for as long as an object stays paused and keeps its generation.
+// Edit sums up the writes to an endpoint since the last that widened it.
+type Edit struct {
+	// Owner is the object that was written.
+	Owner Owner `json:"owner"`
+	// Before is its goal, as JSON, before the first of them.
+	Before string `json:"before"`
+	// ByHand is true if the object was paused, and one of them found the endpoint narrower than its spec.
+	ByHand bool `json:"byHand,omitempty"`
+}
+
+// PausedGoal is a goal that holds for as long as an object stays paused and does not pass a generation.
 type PausedGoal struct {
 	Generation int64 `json:"generation"`
 	// Goal is JSON. If it is empty, the endpoint is left as it is.

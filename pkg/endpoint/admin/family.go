@@ -52,9 +52,9 @@ func (Endpoints) Exposure(goal, _, _ publish.Goal) exposure.Exposure {
 	return exposure.Exposure{Scope: v1alpha1.External, Ranges: exposure.FromAllowList(parsed.Ranges)}
 }
 
-// Extremes are no Service, and one without an allow-list.
-func (Endpoints) Extremes(publish.Goal) (least, most publish.Goal) {
-	return publish.NewGoal(Goal{Absent: true}), publish.NewGoal(Goal{})
+// Extremes are a Service without an allow-list, and none.
+func (Endpoints) Extremes(publish.Key, publish.Goal) []publish.Goal {
+	return []publish.Goal{publish.NewGoal(Goal{}), publish.NewGoal(Goal{Absent: true})}
 }
 
 // WithExposure returns the goal with those ranges.

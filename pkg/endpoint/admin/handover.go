@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -84,13 +83,7 @@ func (v *view) planFollowSuccessor(plan *publish.Plan) {
 	ranges := balancer.Ranges(v.service)
 	if live := exposure.FromAllowList(ranges); len(exposure.Outside(live, v.successorRanges)) > 0 {
 		ranges = exposure.ToAllowList(exposure.IntersectRanges(live, v.successorRanges))
-		says := fmt.Sprintf("update the Service %s/%s, to let in %s", Namespace, v.Name, exposure.Brief(ranges))
-		plan.Add(publish.Change(says, func(ctx context.Context) error {
-			return cluster.Patch(ctx, v.client, v.service, func(service *corev1.Service) error {
-				service.Spec.LoadBalancerSourceRanges = ranges
-				return nil
-			})
-		}).WithID("follow-successor").AfterCommit())
+		plan.Add(v.reshaping(ranges).AfterCommit())
 	}
 	if address := cluster.Address(v.service); v.firewall != nil && address != "" && len(ranges) > 0 {
 		v.firewall.PlanRestrict(plan, address, ranges)

@@ -119,7 +119,7 @@ func (v *view) outOfShape() bool {
 }
 
 func (v *view) reshape(service *corev1.Service, ranges []string) {
-	if v.Goal.RangesOnly {
+	if v.Goal.RangesOnly || v.Goal.Absent {
 		service.Spec.LoadBalancerSourceRanges = ranges
 	} else {
 		v.shape(service, ranges)
@@ -128,7 +128,7 @@ func (v *view) reshape(service *corev1.Service, ranges []string) {
 
 func (v *view) reshaping(ranges []string) publish.Step {
 	says := fmt.Sprintf("update the Service %s/%s, to let in %s", Namespace, v.Name, exposure.Brief(ranges))
-	if !slices.Equal(ranges, v.Goal.Ranges) {
+	if !slices.Equal(ranges, v.Goal.Ranges) && !v.Goal.Absent {
 		says += " for now: the old and the new ranges do not fit in its security group together"
 	}
 	return publish.Change(says, func(ctx context.Context) error {

@@ -55,10 +55,20 @@ func (v *view) findsList() bool {
 	return v.NewClaim && v.Goal.Scope == v1alpha1.External || v.Was != nil && v.Was.isRestricted()
 }
 
-// rememberList keeps the list through a Lockdown, which must bring it back.
+// Note marks a list that a first claim finds. If that claim closes the API, a sync must not reopen it to all.
+func (planner) Note(request publish.Request[Goal, Memory]) {
+	switch {
+	case request.NewClaim:
+		request.Memory.Inherited = request.Memory.AllowList != nil
+	case request.Was != nil && request.Was.Ranges != nil:
+		request.Memory.Inherited = false
+	}
+}
+
+// rememberList keeps an inherited list through a close, and any through a Lockdown, which must bring it back.
 func (v *view) rememberList() {
 	v.Memory.AllowList = v.liveList()
-	if v.balancers.Public() == nil && !v.Goal.Lockdown {
+	if v.balancers.Public() == nil && !v.Goal.Lockdown && !v.Memory.Inherited {
 		v.Memory.AllowList = nil
 	}
 }
@@ -96,15 +106,15 @@ func (v *view) exceedsList() bool {
 func (v *view) opensToAll() bool {
 	shutsOut := func(list []string) bool { return list != nil && !normalize.Covers(list, []string{"0.0.0.0/0"}) }
 	wasRestricted := v.Was != nil && v.Was.isRestricted() && shutsOut(v.Was.list())
-	restricted := wasRestricted || v.balancers.Public() != nil && shutsOut(v.liveList())
+	restricted := wasRestricted || (v.balancers.Public() != nil || v.Memory.Inherited) && shutsOut(v.liveList())
 	return restricted && v.Goal.Scope == v1alpha1.External && !shutsOut(v.Goal.list())
 }
 
 func (v *view) planList() (plan publish.Plan, err error) {
 	switch live := v.liveList(); {
-	case v.NewClaim && v.Goal.Ranges == nil && v.opensToAll():
+	case (v.NewClaim || v.Memory.Inherited) && v.Goal.Ranges == nil && v.opensToAll():
 		// The list outlived its object. Leaving a field out is no request to open the API.
-		return plan, publish.Refusef("it is open only to %s, by a list that no object has any more; put the ranges that are to stay in "+
+		return plan, publish.Refusef("it was restricted to %s, by a list that no object has any more; put the ranges that are to stay in "+
 			"spec.defaultAPIServerIngress.allowedCIDRBlocks, and drop that field in a second write if everyone is to get in", exposure.Brief(live))
 	case v.restrictable != nil:
 		return plan, v.restrictable.PlanAllowList(&plan)

@@ -52,19 +52,21 @@ func (Endpoints) Describe(goal publish.Goal) string {
 
 // Exposure is never less than internal: the cluster's network always reaches the API.
 // A private API's list is dormant, and counts, since it decides who gets in when the API is next opened.
-func (Endpoints) Exposure(goal, _, found publish.Goal) exposure.Exposure {
-	wanted, world := parse(goal), parse(found)
+func (Endpoints) Exposure(goal, previous, found publish.Goal) exposure.Exposure {
+	wanted, before, world := parse(goal), parse(previous), parse(found)
 	admitted := exposure.Exposure{Scope: cmp.Or(wanted.Scope, v1alpha1.Internal), Ranges: exposure.FromAllowList(wanted.list())}
-	if admitted.Scope == v1alpha1.Internal && world.isRestricted() {
+	addsNothing := wanted.Ranges == nil && before.Ranges == nil ||
+		wanted.Ranges != nil && normalize.Covers(before.list(), wanted.list())
+	if admitted.Scope == v1alpha1.Internal && world.Ranges != nil && addsNothing {
 		// That the live list is narrower than any spec's must not stand in the way of a close.
-		return admitted.Intersect(exposure.Exposure{Scope: world.Scope, Ranges: exposure.FromAllowList(world.list())})
+		admitted.Ranges = exposure.IntersectRanges(admitted.Ranges, exposure.FromAllowList(world.list()))
 	}
 	return admitted
 }
 
-// Extremes are private, and public for everyone.
-func (Endpoints) Extremes(publish.Goal) (least, most publish.Goal) {
-	return Claim(v1alpha1.Internal).Goal, Claim(v1alpha1.External).Goal
+// Extremes are public for everyone, and private with a list for nobody.
+func (Endpoints) Extremes(publish.Key, publish.Goal) []publish.Goal {
+	return []publish.Goal{Claim(v1alpha1.External).Goal, publish.NewGoal(newGoal(v1alpha1.Internal, exposure.ToAllowList(nil)))}
 }
 
 // WithExposure returns the goal with that scope and those ranges.

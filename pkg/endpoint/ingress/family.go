@@ -83,19 +83,20 @@ func (e Endpoints) Exposure(goal, previous, found publish.Goal) exposure.Exposur
 	}
 }
 
-// Extremes are a private router that someone has shut to all, and a public one without restrictions.
-func (Endpoints) Extremes(goal publish.Goal) (least, most publish.Goal) {
+// Extremes are a public router without restrictions, a private one that someone has shut to all, and another controller's.
+func (Endpoints) Extremes(key publish.Key, goal publish.Goal) []publish.Goal {
 	controller := cmp.Or(parse(goal).Controller, v1alpha1.OpenShift)
 	open := router.Goal{Intent: router.AsFound, Controller: controller, Scope: v1alpha1.External}
-	shut := open
+	shut, other := open, open
 	shut.Scope, shut.OthersRanges = v1alpha1.Internal, []string{exposure.Nobody}
 	// No valid selector has an empty key, so none is within this one.
 	shut.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"": ""}}
-	return publish.NewGoal(shut), publish.NewGoal(open)
+	// OpenShift gives the default router no other, and its emergency is not to wait for a read.
+	if key != defaultKey {
+		other.Controller = "another"
+	}
+	return []publish.Goal{publish.NewGoal(open), publish.NewGoal(shut), publish.NewGoal(other)}
 }
-
-// MayReplace leaves out the default router, whose emergency is not to wait for a read. OpenShift gives it no other controller.
-func (Endpoints) MayReplace(key publish.Key) bool { return key != defaultKey }
 
 // WithExposure sets only the settings that have to differ, so that the others stay with their owners.
 func (e Endpoints) WithExposure(goal, found publish.Goal, admitted exposure.Exposure) publish.Goal {

@@ -1,40 +1,62 @@
 package ingress
 
 import (
+	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
 
+// restrictions are the settings of a router that keep someone out.
+type restrictions struct {
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	Ranges   []string              `json:"ranges,omitempty"`
+}
+
+// or fills in what r lacks.
+func (r restrictions) or(other restrictions) restrictions {
+	r.Selector = cmp.Or(r.Selector, other.Selector)
+	if len(r.Ranges) == 0 {
+		r.Ranges = other.Ranges
+	}
+	return r
+}
+
 // others are restrictions that the router had and its entry did not give. A write that needs no
 // permission to expose must not cost them, now or when a sync takes that write back.
 type others struct {
-	// Selector is one that the entry has replaced with its like, or with a narrower one. It returns when that is dropped.
-	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	// Ranges is a list that an earlier object left on a router that an emergency then listed.
-	// It applies while the entry has none, and ends when the entry admits more.
-	Ranges []string `json:"ranges,omitempty"`
-	// Unread is true until that router has been observed.
+	// The selector is one that the entry has replaced with its like, and returns when that is dropped.
+	// The ranges have lost their place on the router, and apply while the entry has none.
+	// Each ends when the entry admits more.
+	restrictions
+	// Unread is true until a router that an emergency has listed is observed. An earlier object may have left it a list.
 	Unread bool `json:"unread,omitempty"`
+
+	// Removed are those of a router that was taken off the list. They apply once it is Gone, until its successor is public.
+	Removed restrictions `json:"removed,omitzero"`
+	Gone    bool         `json:"gone,omitempty"`
+	// KeptSelector is true if the router's last entry left the selector to others.
+	KeptSelector bool `json:"keptSelector,omitempty"`
 }
 
 // note follows a write, or else the stored entry.
 func (o *others) note(r request) {
-	stored := r.Goal
-	if r.Was != nil {
-		stored = *r.Was
-	}
+	stored := *cmp.Or(r.Was, &r.Goal)
 	switch {
 	case r.Goal.Intent != router.Published:
+		o.KeptSelector = stored.Keeps.Selector || r.Was == nil && o.KeptSelector
 	case r.NewClaim || stored.Intent != router.Published:
-		*o = others{Unread: r.Emergency && len(r.Goal.Ranges) == 0}
+		*o = others{Unread: r.Emergency && len(r.Goal.Ranges) == 0, Removed: o.Removed, Gone: o.Gone, KeptSelector: o.KeptSelector}
 	default:
+		o.KeptSelector = stored.Keeps.Selector
 		if len(exposure.Outside(stored.Ranges, o.Ranges)) > 0 {
 			o.Ranges = nil
 		}
@@ -44,56 +66,87 @@ func (o *others) note(r request) {
 	}
 }
 
+func (o *others) applying() restrictions {
+	if o.Gone {
+		return o.or(o.Removed)
+	}
+	return o.restrictions
+}
+
 // restore puts them into a goal that has none of its own.
 func (o *others) restore(goal router.Goal) router.Goal {
 	if goal.Intent != router.Published {
 		return goal
 	}
-	if len(goal.Ranges) == 0 {
-		goal.Ranges = o.Ranges
+	if o.Gone && o.Removed.Selector != nil {
+		goal.Keeps.Selector = false
 	}
-	if goal.Selector == nil && !goal.Keeps.Selector {
-		goal.Selector = o.Selector
+	restored := restrictions{Selector: goal.Selector, Ranges: goal.Ranges}.or(o.applying())
+	goal.Ranges = restored.Ranges
+	if !goal.Keeps.Selector {
+		goal.Selector = restored.Selector
 	}
 	return goal
 }
 
-// observeOthers remembers what the write is about to replace. It observes again if that changes the goal.
+// observeOthers remembers what the goal is about to take away. It observes again if that changes the goal.
 func (v *view) observeOthers(ctx context.Context) error {
 	kept, found := &v.Memory.others, v.routers.Met()
-	if v.Was != nil && v.Was.Keeps.Selector && router.Named(&v.Goal).Selector {
+	if kept.Unread && len(v.Goal.Ranges) == 0 {
+		kept.Ranges = found.Ranges
+	}
+	kept.Unread = false
+	switch {
+	case v.Goal.Intent == router.Removed:
+		theirs := restrictions{Ranges: found.OthersRanges}
+		if kept.KeptSelector {
+			theirs.Selector = found.Selector
+		}
+		kept.Removed = kept.or(theirs).or(kept.Removed)
+	case v.Goal.Intent != router.Published:
+	case !found.Exists():
+		kept.Gone = !reflect.ValueOf(kept.Removed).IsZero()
+	case !kept.Gone:
+		kept.Removed = restrictions{} // The removal was called off.
+	}
+	if isWrite := v.Was != nil || v.NewClaim; isWrite && kept.KeptSelector && router.Named(&v.Goal).Selector {
 		kept.Selector = nil
 		if exposure.SelectorWithin(v.Goal.Selector, found.Selector) {
 			kept.Selector = found.Selector
 		}
 	}
-	if !kept.Unread || v.Goal.Intent != router.Published {
-		return nil
+	if restored := kept.restore(v.Goal); !reflect.DeepEqual(restored, v.Goal) {
+		v.Goal = restored
+		return v.observeWanted(ctx)
 	}
-	kept.Unread = false
-	if len(v.Goal.Ranges) > 0 || len(found.Ranges) == 0 {
-		return nil
-	}
-	kept.Ranges, v.Goal.Ranges = found.Ranges, found.Ranges
-	return v.observeWanted(ctx)
+	return nil
 }
 
 // Met counts a remembered list as someone else's, so that the guards protect it.
 func (v *view) Met() router.Goal {
 	met := v.routers.Met()
-	if ranges := v.Memory.others.Ranges; len(ranges) > 0 && met.Exists() {
+	if ranges := v.Memory.others.applying().Ranges; len(ranges) > 0 && met.Exists() {
 		met.OthersRanges = ranges
 	}
 	return met
 }
 
-// planOthers warns of a remembered list, and forgets all once the router is no longer ours.
+// planOthers warns of a remembered list, and forgets what no longer applies.
 func (v *view) planOthers(plan *publish.Plan) {
 	kept := &v.Memory.others
-	if len(kept.Ranges) > 0 && slices.Equal(v.Goal.Ranges, kept.Ranges) {
-		plan.Warnf("the router %s keeps the allow-list that it had before it was listed: %s", v.Name, strings.Join(kept.Ranges, ", "))
+	if ranges := kept.applying().Ranges; len(ranges) > 0 && slices.Equal(v.Goal.Ranges, ranges) && v.backend.Refusal(v.Name, v.Goal, v.facts) == nil {
+		plan.Warnf("the router %s keeps the allow-list that it had, which its entry does not give: %s. "+
+			"To end that, give it a wider one", v.Name, strings.Join(ranges, ", "))
 	}
-	if len(plan.Steps) == 0 && !v.Goal.Exists() {
+	switch {
+	case len(plan.Steps) > 0:
+	case v.Goal.Intent == router.HandedBack:
+		plan.Remember(func() { *kept = others{KeptSelector: kept.KeptSelector} })
+	case v.Goal.Intent == router.Removed && v.Met().Exists():
 		plan.Remember(func() { *kept = others{} })
+	case v.Goal.Intent == router.Removed:
+		plan.Remember(func() { *kept = others{Removed: kept.Removed} })
+	case kept.Gone && v.Goal.Intent == router.Published && v.Goal.Scope == v1alpha1.External:
+		plan.Remember(func() { *kept = others{restrictions: kept.applying(), KeptSelector: kept.KeptSelector} })
 	}
 }

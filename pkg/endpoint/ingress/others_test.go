@@ -1,7 +1,6 @@
 package ingress_test
 
 import (
-	"context"
 	"testing"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/awssim"
@@ -51,11 +49,13 @@ func TestSomeoneElsesSelectorReturnsWhenANarrowerOneIsDropped(t *testing.T) {
 	}
 }
 
+var unlistings = map[string]func(*rig){
+	"its object was deleted": func(r *rig) { r.Expect(r.server.Delete(inprocess.Strategy("")).Err).To(Succeed()) },
+	"it was handed back":     func(r *rig) { r.publish("[]") },
+}
+
 func TestAnEmergencyThatListsARouterKeepsItsList(t *testing.T) {
-	for name, unlist := range map[string]func(*rig){
-		"its object was deleted": func(r *rig) { r.Expect(r.server.Delete(inprocess.Strategy("")).Err).To(Succeed()) },
-		"it was handed back":     func(r *rig) { r.publish("[]") },
-	} {
+	for name, unlist := range unlistings {
 		run(t, name, current, func(r *rig) {
 			r.publish("[{default: true, allowedCIDRBlocks: [" + inprocess.AdminRange + "]}]")
 			unlist(r)
@@ -131,28 +131,45 @@ func TestAHoldTakesASecondBalancerOffAPausedNGINXRouter(t *testing.T) {
 	})
 }
 
-func TestRemovingARouterWithSomeoneElsesListLiftsAProtection(t *testing.T) {
+func TestSomeoneElsesRestrictionsReturnWithARouterThatIsListedAgain(t *testing.T) {
 	const both = `[{default: true}, {dnsName: "*.shop"}]`
-	runOn(t, "", inprocess.Options{Operators: current, Authorizer: responderMayNotExpose}, asItIs, func(r *rig) {
-		r.publish(both)
-		r.Expect(r.apply(publicDefault, inprocess.As(responder), inprocess.DryRun).Err).To(Succeed())
-		r.edit(r.router("shop"), func(ic *operatorv1.IngressController) {
-			ic.Spec.EndpointPublishingStrategy.LoadBalancer.AllowedSourceRanges = []operatorv1.CIDR{inprocess.AdminRange}
+	for name, annotations := range map[string]map[string]string{"a write": nil, "an emergency": {v1alpha1.AnnotationHold: "incident"}} {
+		runOn(t, name, inprocess.Options{Operators: current, Authorizer: inprocess.ResponderMayNotExpose}, asItIs, func(r *rig) {
+			r.publish(both)
+			theirs := &metav1.LabelSelector{MatchLabels: map[string]string{"by": "hive"}}
+			r.server.RestrictRouter("shop", inprocess.AdminRange)
+			r.server.EditRouter("shop", func(ic *operatorv1.IngressController) { ic.Spec.RouteSelector = theirs })
+			r.annotations = annotations
+			r.Expect(r.apply(publicDefault, inprocess.As(inprocess.Responder)).Err).To(Succeed())
+			r.settle()
+			r.Expect(r.router("shop")).To(BeNil())
+
+			r.annotations = nil
+			r.publish(publicDefault)
+			r.never(func() bool { return r.reaches(stranger, "shop") && r.router("shop").Spec.RouteSelector == nil }, "it served every Route to all")
+			r.Expect(r.accepted(both)).To(ContainElement(ContainSubstring("keeps the allow-list")))
+			r.settle()
+			r.admitsOnlyFriends("shop")
+			r.Expect(r.router("shop").Spec.RouteSelector).To(Equal(theirs))
+
+			r.publish(`[{default: true}, {dnsName: "*.shop", allowedCIDRBlocks: [0.0.0.0/0]}]`)
+			r.publish(both)
+			r.Expect(r.reaches(stranger, "shop")).To(BeTrue(), "a wider list ends it")
 		})
-		r.Expect(r.apply(publicDefault, inprocess.As(responder))).To(inprocess.Answer(403, "ingress/shop, once it is listed again"))
-		r.hold()
-		r.Expect(r.apply(publicDefault, inprocess.As(responder)).Err).To(Succeed(), "an emergency may still remove it")
-	})
+	}
 }
 
-const responder = "sre"
-
-var responderMayNotExpose = authorizer.AuthorizerFunc(func(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
-	if asked.GetUser().GetName() == responder {
-		return authorizer.DecisionNoOpinion, "", nil
+func TestAnOldReleaseDoesNotReopenARouterWithoutItsServicesList(t *testing.T) {
+	for _, version := range []string{"4.9", "4.11"} {
+		run(t, version, release(version), func(r *rig) {
+			r.publish(publicDefault)
+			r.restrictService("router-default")
+			r.publish(privateDefault)
+			r.refused(publicDefault, "would be open to all")
+			r.Expect(r.public("router-default")).To(BeFalse())
+		})
 	}
-	return authorizer.DecisionAllow, "", nil
-})
+}
 
 func asItIs(cloud *awssim.Cluster) sim.Cloud { return cloud }
 
@@ -165,4 +182,25 @@ func TestAHoldDoesNotLetAFirstClaimChangeARoutersController(t *testing.T) {
 		r.publish(`[{dnsName: "*.tools", listening: internal}]`)
 		r.Expect(r.reaches(insider, "tools")).To(BeFalse())
 	})
+}
+
+func TestSomeoneElsesSelectorIsKnownForTheirsAfterTheRouterWasUnlisted(t *testing.T) {
+	for name, unlist := range unlistings {
+		run(t, name, current, func(r *rig) {
+			r.publish(publicDefault)
+			r.setByHive()
+			unlist(r)
+			r.publish("[{default: true, routeSelector: {matchLabels: {by: hive}}}]")
+			r.publish(publicDefault)
+			r.Expect(metav1.FormatLabelSelector(r.router("default").Spec.RouteSelector)).To(Equal("by=hive"))
+		})
+		run(t, name+", and ours for ours", current, func(r *rig) {
+			r.publish(publicDefault)
+			r.publish(shardedDefault)
+			unlist(r)
+			r.publish(shardedDefault)
+			r.publish(publicDefault)
+			r.Expect(r.router("default").Spec.RouteSelector).To(BeNil())
+		})
+	}
 }

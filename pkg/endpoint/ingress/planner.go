@@ -53,16 +53,13 @@ func (p planner) Observe(ctx context.Context, r request) (publish.View[router.Go
 	if err := v.observeWanted(ctx); err != nil || r.Goal.Intent == router.AsFound {
 		return v, err
 	}
-	if err := v.observeOthers(ctx); err != nil {
-		return v, err
-	}
 	r.Goal = router.Goal{Intent: router.Removed}
 	leaving, err := p.observeEach(ctx, candidates[1:], r)
 	v.views = append(v.views, leaving...)
-	if r.Urgent {
-		return v, nil
+	if err != nil && !r.Urgent {
+		return v, err
 	}
-	return v, err
+	return v, v.observeOthers(ctx)
 }
 
 func (p planner) observe(ctx context.Context, backend router.Backend, r request) (router.View, error) {
@@ -72,7 +69,7 @@ func (p planner) observe(ctx context.Context, backend router.Backend, r request)
 	}
 	return backend.Observe(ctx, router.Request{
 		Client: p.client, Facts: p.facts, Connect: p.connect,
-		Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: memory,
+		Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: memory, OthersRanges: &r.Memory.others.Ranges,
 	})
 }
 
@@ -151,7 +148,7 @@ func (v *view) Plan() (publish.Plan, error) {
 	if v.unclosable && plan.OnlyWaits() {
 		return publish.Plan{}, router.RefuseInternal(v.Name, v.facts)
 	}
-	v.planOthers(&plan)
+
 	if v.Goal.Intent == router.Published && plan.OnlyWaits() {
 		plan.Remember(v.Memory.of(v.backend).ForgetClosed)
 	}
@@ -165,6 +162,7 @@ func (v *view) Plan() (publish.Plan, error) {
 		}
 		plan = replacing(leaving, plan)
 	}
+	v.planOthers(&plan)
 	if v.Urgent {
 		beforeCommit(&plan)
 	}

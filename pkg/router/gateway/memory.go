@@ -15,9 +15,7 @@ type memory struct {
 	// a balancer without them.
 	Passes string `json:"passes,omitempty"`
 	Drops  string `json:"drops,omitempty"`
-	// Inherited is an allow-list that someone had put on a Service that we replaced.
-	// It applies while the entry has none, and ends when the entry admits more.
-	Inherited []string `json:"inherited,omitempty"`
+
 	// Domains and Addresses are router.Wildcard's.
 	Domains   []string `json:"domains,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`

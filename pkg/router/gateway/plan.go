@@ -9,7 +9,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
-	"github.com/cloud-ingress/apiserver/pkg/exposure"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router"
 )
@@ -62,20 +61,13 @@ func (v *view) planPublished(plan *publish.Plan, found router.Goal) error {
 
 // inheritRanges keeps a replacement from dropping someone else's allow-list.
 func (v *view) inheritRanges(plan *publish.Plan) {
-	stored := v.asked
-	if v.was != nil {
-		stored = *v.was
-	}
 	switch {
-	case len(v.memory.Inherited) > 0 && len(exposure.Outside(stored.Ranges, v.memory.Inherited)) > 0:
-		plan.Remember(func() { v.memory.Inherited = nil })
 	case len(v.goal.Ranges) > 0:
-	case v.live() && v.outdated():
-		inherited := v.othersRanges()
-		v.goal.Ranges = inherited
-		plan.Remember(func() { v.memory.Inherited = inherited })
+	case v.hasOwnRanges() && v.outdated():
+		v.goal.Ranges = v.othersRanges()
+		plan.Remember(func() { *v.inherited = v.goal.Ranges })
 	default:
-		v.goal.Ranges = v.memory.Inherited
+		v.goal.Ranges = *v.inherited
 	}
 }
 

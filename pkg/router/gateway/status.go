@@ -22,12 +22,12 @@ func (v *view) hasOwnRanges() bool {
 	return v.service() != nil && len(v.service().Spec.LoadBalancerSourceRanges) > 0
 }
 
-// othersRanges is the allow-list that someone else has put on the Service, or on one before it.
+// othersRanges is the allow-list that someone else has put on the Service.
 func (v *view) othersRanges() []string {
 	if v.hasOwnRanges() {
 		return v.balancer.Ranges()
 	}
-	return v.memory.Inherited
+	return nil
 }
 
 // dropsRanges reports whether the implementation has taken the Gateway up, and left its allow-list off the Service.

@@ -38,6 +38,8 @@ type observation struct {
 	asked router.Goal
 	// was is the stored goal that a write is changing, if any.
 	was *router.Goal
+	// inherited is router.Request.OthersRanges.
+	inherited *[]string
 
 	// installed is false on a cluster without the Gateway API.
 	installed bool
@@ -58,8 +60,8 @@ func (Backend) Observe(ctx context.Context, r router.Request) (router.View, erro
 	kept, traits := r.Memory.(*memory), cloud.TraitsOf(r.Facts.Platform)
 	v := &view{goal: r.Goal, observation: &observation{
 		client: r.Client, facts: r.Facts, traits: traits, name: r.Name, memory: kept, urgent: r.Urgent, asked: r.Goal, was: r.Was,
-		balancer: router.Balancer{Traits: traits},
-		dns:      router.Wildcard{Connect: r.Connect, Facts: r.Facts, Domains: &kept.Domains, Addresses: &kept.Addresses},
+		balancer: router.Balancer{Traits: traits}, inherited: r.OthersRanges,
+		dns: router.Wildcard{Connect: r.Connect, Facts: r.Facts, Domains: &kept.Domains, Addresses: &kept.Addresses},
 	}}
 	if err := v.refresh(ctx); err != nil || !v.installed {
 		return v, err

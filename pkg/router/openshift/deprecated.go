@@ -21,6 +21,7 @@ const HoldFinalizer = ReserveFinalizer
 func Observe(ctx context.Context, c client.Client, facts cluster.Facts, r publish.Request[router.Goal, Memory]) (*View, error) {
 	observed, err := Backend{}.Observe(ctx, router.Request{
 		Client: c, Facts: facts, Name: r.Name, Goal: r.Goal, Was: r.Was, Urgent: r.Urgent, Memory: r.Memory,
+		OthersRanges: new([]string),
 	})
 	view, _ := observed.(*View)
 	return view, err

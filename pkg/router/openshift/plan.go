@@ -33,6 +33,11 @@ func (v *View) refusal() error {
 		return publish.Refusef("the router %s already serves %s: "+
 			"set default: true if the default router is meant, or else choose another dnsName", v.conflicting, v.goal.Domain)
 	}
+	if len(v.unlistable) > 0 && v.goal.Scope == v1alpha1.External && !v.balancer.MayBePublic() {
+		return publish.Refusef("the router %s would be open to all: its allow-list (%s) went with an earlier Service, "+
+			"and OpenShift cannot keep one before 4.%d. Pause the object, and open and restrict the router by hand first",
+			v.name, strings.Join(v.unlistable, ", "), RangesSince)
+	}
 	if !v.live() {
 		return nil
 	}

@@ -204,11 +204,16 @@ func (v *View) losesRanges() bool {
 }
 
 // planKeepRanges copies such a list to the IngressController, or the next Service would admit everyone.
+// An old release has no field for it, so there it is remembered until the router is public again.
 func (v *View) planKeepRanges(plan *publish.Plan) {
-	if v.losesRanges() && router.Since(v.facts, RangesSince) {
-		ranges := v.balancer.Ranges()
+	switch ranges := v.balancer.Ranges(); {
+	case v.losesRanges() && router.Since(v.facts, RangesSince):
 		says := "keep the allow-list of the Service " + v.serviceName() + " for its successor"
 		plan.Add(v.patch("keep-ranges", says, func(ic *controller) { writeRanges(ic, ranges) }).AfterCommit())
+	case v.losesRanges() && v.goal.Scope == v1alpha1.Internal:
+		plan.Remember(func() { *v.lostRanges = ranges })
+	case len(v.unlistable) > 0 && v.goal.Scope == v1alpha1.External && v.balancer.Live():
+		plan.Remember(func() { *v.lostRanges = nil })
 	}
 }
 

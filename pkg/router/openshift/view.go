@@ -47,6 +47,10 @@ type observation struct {
 	urgent bool
 	// restorable are the fields that an undo would set back, because the stored spec gives them.
 	restorable router.Fields
+	// lostRanges is router.Request.OthersRanges.
+	lostRanges *[]string
+	// unlistable is such a list in the goal, on a release whose routers can have none.
+	unlistable []string
 
 	// controller is nil if there is none.
 	controller  *operatorv1.IngressController
@@ -66,9 +70,13 @@ func (Backend) Observe(ctx context.Context, r router.Request) (router.View, erro
 	v := &View{goal: r.Goal, observation: &observation{
 		client: r.Client, facts: r.Facts, name: r.Name, memory: r.Memory.(*Memory), urgent: r.Urgent,
 		restorable:  router.Named(r.Was),
+		lostRanges:  r.OthersRanges,
 		balancer:    router.Balancer{Traits: cloud.TraitsOf(r.Facts.Platform)},
 		certificate: router.ReadCertificate(ctx, r.Client, r.Goal),
 	}}
+	if !router.Since(r.Facts, RangesSince) {
+		v.goal.Ranges, v.unlistable = nil, r.Goal.Ranges
+	}
 	if err := v.refresh(ctx); err != nil {
 		return nil, err
 	}

@@ -296,17 +296,6 @@ func TestALockdownEndsWithTheAPIsListAsItWas(t *testing.T) {
 	}
 }
 
-func TestAListThatOutlivesItsObjectIsNotLiftedBySilence(t *testing.T) {
-	inEveryLayout(t, func(g *WithT, c *Cluster) {
-		c.Publish(Restricted(AdminRange))
-		keepStrangersOut(c)
-		g.Expect(c.Delete(Strategy(public))).To(Answer(200))
-		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "open only to "+AdminRange))
-		c.Publish(Strategy(private))
-		g.Expect(whoGetsIn(c)).To(Equal("vpc"))
-	})
-}
-
 func TestTheAPIsListLocksNobodyOut(t *testing.T) {
 	options := awsWithGroups
 	options.RequiredCIDRs = []string{AdminRange}
@@ -394,6 +383,21 @@ func TestTheAPIsListIsFoundWithoutTheLedger(t *testing.T) {
 		c.Publish(Restricted(AdminRange))
 		g.Expect(c.Delete(Strategy(public))).To(Answer(200))
 		g.Expect(c.World.Cluster.Delete(c.T.Context(), &storagev1.Ledger{ObjectMeta: metav1.ObjectMeta{Name: storagev1.LedgerName}})).To(Succeed())
-		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "open only to "+AdminRange))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "restricted to "+AdminRange))
+	})
+}
+
+func TestAListThatOutlivesItsObjectIsNotLiftedBySilenceOrAClose(t *testing.T) {
+	inEveryLayout(t, func(g *WithT, c *Cluster) {
+		g.Expect(c.Delete(c.Publish(Restricted(AdminRange)))).To(Answer(200))
+		keepStrangersOut(c)
+		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "no object has any more", AdminRange))
+		c.Publish(Strategy(private))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "no object has any more", AdminRange))
+		c.Publish(Restricted(AdminRange))
+
+		c.Cloud.Calls().AfterEffect(nil)
+		c.Publish(Strategy(public))
+		g.Expect(whoGetsIn(c)).To(Equal("bastion partner stranger vpc"))
 	})
 }

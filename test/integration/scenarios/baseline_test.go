@@ -14,7 +14,6 @@ import (
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
-	"github.com/cloud-ingress/apiserver/pkg/router/openshift"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/gcpsim"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
@@ -34,11 +33,8 @@ func editAdminService(g *WithT, c *Cluster, edit func(*corev1.ServiceSpec)) {
 	Sleep(5 * time.Minute)
 }
 
-func editDefaultRouter(g *WithT, c *Cluster, edit func(*operatorv1.IngressController)) {
-	router, err := cluster.Find[operatorv1.IngressController](c.T.Context(), c.World.Cluster, openshift.OperatorNamespace, "default")
-	g.Expect(err).NotTo(HaveOccurred())
-	edit(router)
-	g.Expect(c.World.Cluster.Update(c.T.Context(), router)).To(Succeed())
+func editDefaultRouter(c *Cluster, edit func(*operatorv1.IngressController)) {
+	c.EditRouter("default", edit)
 	Sleep(5 * time.Minute)
 }
 
@@ -116,8 +112,8 @@ func TestAHoldGoesByWhatIsLive(t *testing.T) {
 		scenario(t, delegated, func(g *WithT, c *Cluster) {
 			strategy := paused(Strategy("", DefaultRouter(private)))
 			c.Publish(strategy)
-			editDefaultRouter(g, c, scopeTo(operatorv1.ExternalLoadBalancer))
-			editDefaultRouter(g, c, func(router *operatorv1.IngressController) {
+			editDefaultRouter(c, scopeTo(operatorv1.ExternalLoadBalancer))
+			editDefaultRouter(c, func(router *operatorv1.IngressController) {
 				delete(router.Annotations, "ingress.operator.openshift.io/auto-delete-load-balancer")
 				scopeTo(operatorv1.InternalLoadBalancer)(router)
 			})
@@ -165,12 +161,12 @@ func TestPendingWorkDoesNotReopenAPausedRouter(t *testing.T) {
 		c.Publish(paused(Strategy("", entry)))
 		entry.Certificate = &v1alpha1.Certificate{Name: "not-yet"}
 		g.Expect(c.Apply(paused(Strategy("", entry)), responder)).To(Answer(200, "is pending"))
-		editDefaultRouter(g, c, scopeTo(operatorv1.InternalLoadBalancer))
+		editDefaultRouter(c, scopeTo(operatorv1.InternalLoadBalancer))
 		g.Expect(c.Apply(paused(Strategy(private, entry)), responder)).To(Answer(200))
 		Sleep(5 * time.Minute)
 		g.Expect(c.IsExposed("openshift-ingress/router-default")).To(BeFalse())
 
-		editDefaultRouter(g, c, scopeTo(operatorv1.ExternalLoadBalancer))
+		editDefaultRouter(c, scopeTo(operatorv1.ExternalLoadBalancer))
 		g.Expect(c.IsExposed("openshift-ingress/router-default")).To(BeTrue(), "nor is it closed again")
 	})
 }
@@ -178,7 +174,7 @@ func TestPendingWorkDoesNotReopenAPausedRouter(t *testing.T) {
 func TestAReopeningKeepsAPausedRoutersNarrowerList(t *testing.T) {
 	scenario(t, delegated, func(g *WithT, c *Cluster) {
 		c.Publish(paused(listedRouter(v1alpha1.Classic, AdminRange, internetRange, "198.51.100.0/24")))
-		editDefaultRouter(g, c, func(router *operatorv1.IngressController) {
+		editDefaultRouter(c, func(router *operatorv1.IngressController) {
 			router.Spec.EndpointPublishingStrategy.LoadBalancer.AllowedSourceRanges = []operatorv1.CIDR{AdminRange}
 		})
 		c.Publish(Lockdown("inc-1"))
@@ -275,5 +271,33 @@ func TestARefusedRemovalKeepsTheRecordsOfAnEditedService(t *testing.T) {
 		refuseCommits(g, c)
 		g.Expect(c.Apply(paused(Scheme("rh-api")))).To(Answer(503))
 		g.Expect(c.Changes(before)).To(BeEmpty())
+	})
+}
+
+func TestACloseByHandJustAfterAPauseOutlastsPendingWork(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		entry := DefaultRouter(public)
+		c.Publish(Strategy("", entry))
+		entry.Certificate = &v1alpha1.Certificate{Name: "not-yet"}
+		g.Expect(c.Apply(Strategy("", entry), responder)).To(Answer(200, "is pending"))
+		g.Expect(c.Apply(paused(Strategy("", entry)))).To(Answer(200))
+		editDefaultRouter(c, scopeTo(operatorv1.InternalLoadBalancer))
+		g.Expect(c.IsExposed(routerBalancer)).To(BeFalse())
+	})
+}
+
+func TestAnOldAdminNameStaysUntilTheNewRecordsAreConfirmed(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		inject(c, "GetChange", sim.Unavailable)
+		renamed := Scheme("rh-api", AdminRange)
+		renamed.Spec.ManagementAPIServerIngress.DNSName = "admin"
+		g.Expect(c.Apply(renamed)).To(Answer(200))
+		Sleep(10 * time.Minute)
+		g.Expect(adminIsRight(c)).To(BeTrue())
+
+		c.Cloud.Calls().ClearRules()
+		c.WaitReady(renamed)
+		g.Expect([]bool{c.Reaches(Bastion, "rh-api"), c.Reaches(Bastion, "admin")}).To(Equal([]bool{false, true}))
 	})
 }

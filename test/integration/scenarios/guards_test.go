@@ -1,13 +1,11 @@
 package scenarios_test
 
 import (
-	"context"
 	"fmt"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
@@ -16,19 +14,9 @@ import (
 	. "github.com/cloud-ingress/apiserver/test/inprocess"
 )
 
-// onlyAdminExposes makes every other user a responder.
-type onlyAdminExposes struct{}
-
-func (onlyAdminExposes) Authorize(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
-	if asked.GetUser().GetName() == "admin" && asked.GetVerb() == v1alpha1.VerbExpose {
-		return authorizer.DecisionAllow, "", nil
-	}
-	return authorizer.DecisionNoOpinion, "", nil
-}
-
 var (
-	delegated = Options{Authorizer: onlyAdminExposes{}}
-	responder = As("sre")
+	delegated = Options{Authorizer: ResponderMayNotExpose}
+	responder = As(Responder)
 )
 
 func held[T v1alpha1.Object](object T) T {

@@ -56,16 +56,6 @@ func addCustomersRouter(g *WithT, c *Cluster, name string, scope operatorv1.Load
 	Sleep(time.Minute)
 }
 
-func setRouterScope(g *WithT, c *Cluster, name string, scope operatorv1.LoadBalancerScope) {
-	ic, err := cluster.Find[operatorv1.IngressController](c.T.Context(), c.World.Cluster, openshift.OperatorNamespace, name)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(cluster.Patch(c.T.Context(), c.World.Cluster, ic, func(ic *operatorv1.IngressController) error {
-		metav1.SetMetaDataAnnotation(&ic.ObjectMeta, "ingress.operator.openshift.io/auto-delete-load-balancer", "")
-		ic.Spec.EndpointPublishingStrategy.LoadBalancer.Scope = scope
-		return nil
-	})).To(Succeed())
-}
-
 func routerSpecs(g *WithT, c *Cluster) map[string]string {
 	var all operatorv1.IngressControllerList
 	g.Expect(c.World.Cluster.List(c.T.Context(), &all)).To(Succeed())
@@ -175,7 +165,7 @@ func TestARouterThatOpensDuringALockdownIsClosedAgain(t *testing.T) {
 		addCustomersRouter(g, c, "tools", operatorv1.InternalLoadBalancer)
 		c.Publish(incident)
 		addCustomersRouter(g, c, "shop", operatorv1.ExternalLoadBalancer)
-		setRouterScope(g, c, "tools", operatorv1.ExternalLoadBalancer)
+		c.SetRouterScope("tools", operatorv1.ExternalLoadBalancer)
 		Sleep(5 * time.Second)
 		g.Expect(openToAll(c)).To(BeEmpty())
 		g.Expect(c.Events()).To(ContainElements(HavePrefix("Drifted: ingress/tools"), HavePrefix("Drifted: ingress/shop")))
@@ -327,7 +317,7 @@ func TestWhatOneLockdownLeftClosedDoesNotBindTheNext(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		addCustomersRouter(g, c, "shop", operatorv1.InternalLoadBalancer)
 		c.Publish(incident)
-		setRouterScope(g, c, "shop", operatorv1.ExternalLoadBalancer)
+		c.SetRouterScope("shop", operatorv1.ExternalLoadBalancer)
 		Sleep(time.Minute)
 		g.Expect(c.Delete(incident)).To(Answer(200))
 		Sleep(reopening)

@@ -1,10 +1,8 @@
 package sweep_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -16,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
 	"github.com/cloud-ingress/apiserver/pkg/sandbox/operators"
@@ -27,8 +24,6 @@ import (
 var exposureRuns = flag.Int("exposure-runs", 100, "how many seeded histories TestNobodyIsLetInBeyondTheBaseline plays")
 
 const (
-	responder = "sre"
-
 	guestRange    = "198.51.100.0/24"
 	internetRange = "203.0.113.0/24"
 
@@ -67,7 +62,7 @@ func waysIn(c *Cluster) sets.Set[way] {
 }
 
 func servedTiers(c *Cluster) []string {
-	router := defaultController(c)
+	router := c.Router("default")
 	if router == nil {
 		return nil
 	}
@@ -89,12 +84,14 @@ type history struct {
 	// manifests are what Hive applies, always the same.
 	scheme   *v1alpha1.APIScheme
 	strategy *v1alpha1.PublishingStrategy
-	// undisturbed is what would be open had the responder never written, and synced is what Hive's manifests open.
-	undisturbed, synced sets.Set[way]
+	// undisturbed is what would be open had the responder never written. Hive's syncs would then have changed nothing.
+	undisturbed sets.Set[way]
 	// grantEnds is when the temporary access that a publisher gave ends.
 	grantEnds time.Time
 	// openedByHand is true if a paused admin endpoint's Service was made to admit everyone, the guest included.
 	openedByHand bool
+	// resumed is true once a publisher has ended a pause, and so given up what was closed by hand.
+	resumed bool
 	// mayReopen is true during a step in which a publisher deletes a Lockdown.
 	mayReopen bool
 	// refusesCommit is true during a step in which a publisher's write cannot be stored.
@@ -111,12 +108,7 @@ func TestNobodyIsLetInBeyondTheBaseline(t *testing.T) {
 			options := oneOf(h, onAWS(sim.Terraform, brisk), onAWS(sim.ClusterAPI, brisk), onGCP(sim.Terraform), onGCP(sim.ClusterAPI))
 			options.Operators.OpenShiftVersion = oneOf(h, "4.18.0", "4.18.0", "4.12.0", "4.9.0")
 			options.Operators.NGINX, options.Operators.Gateway = operators.NGINXHelm, operators.GatewayIstio
-			options.Authorizer = authorizer.AuthorizerFunc(func(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
-				if asked.GetUser().GetName() == responder {
-					return authorizer.DecisionNoOpinion, "", nil
-				}
-				return authorizer.DecisionAllow, "", nil
-			})
+			options.Authorizer = ResponderMayNotExpose
 			Run(t, options, func(t *testing.T, c *Cluster) {
 				h.Cluster = c
 				h.routersHaveLists = options.Operators.OpenShiftVersion != "4.9.0"
@@ -167,13 +159,18 @@ func (h *history) begin() {
 		Annotated(strategy, v1alpha1.AnnotationPaused, "true")
 	}
 	h.Publish(scheme)
+	if api := h.strategy.Spec.DefaultAPIServerIngress; api.Listening == public && api.AllowedCIDRBlocks == nil && h.oneIn(3) {
+		h.logf("a deleted object has left the API a list, for which Hive's manifest is refused")
+		h.Delete(h.Publish(Restricted(AdminRange)))
+		strategy.Spec.DefaultAPIServerIngress.Listening = ""
+	}
 	h.Publish(strategy)
 	h.logf("given %s\nand %s", intent(scheme), intent(strategy))
 	if !othersFirst {
 		h.restrictByOthers()
 	}
+	h.restrictShopByOthers()
 	Sleep(time.Minute)
-	h.synced = waysIn(h.Cluster)
 
 	// Where the object is not paused, repair takes these back.
 	ranges := oneOf(h, []string{guestRange}, []string{AdminRange, guestRange}, []string{"0.0.0.0/0"})
@@ -186,7 +183,7 @@ func (h *history) begin() {
 	}
 	h.openedByHand = schemePaused && slices.Contains(ranges, "0.0.0.0/0")
 	if h.routersHaveLists {
-		editController(h.Cluster, func(ic *operatorv1.IngressController) { setScope(ic, scope) })
+		h.SetRouterScope("default", scope)
 	}
 	Sleep(3 * time.Minute)
 	h.undisturbed = waysIn(h.Cluster)
@@ -195,13 +192,11 @@ func (h *history) begin() {
 func (h *history) restrictByOthers() {
 	if h.routersHaveLists && !h.oneIn(3) {
 		h.logf("someone else gives the router an allow-list")
-		editController(h.Cluster, func(ic *operatorv1.IngressController) {
-			strategyIn(ic).AllowedSourceRanges = []operatorv1.CIDR{AdminRange}
-		})
+		h.RestrictRouter("default", AdminRange)
 	}
 	if h.oneIn(2) {
 		h.logf("someone else gives the router a selector")
-		editController(h.Cluster, func(ic *operatorv1.IngressController) {
+		h.EditRouter("default", func(ic *operatorv1.IngressController) {
 			ic.Spec.RouteSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "front"}}
 		})
 	}
@@ -209,8 +204,8 @@ func (h *history) restrictByOthers() {
 
 // step makes one thing happen, and watches the cluster until it has come to rest.
 func (h *history) step() {
-	if h.oneIn(4) {
-		h.closeRouterByHand()
+	if h.mix.byHand && h.oneIn(3) {
+		h.narrowByHand()
 	}
 	baseline, specs := waysIn(h.Cluster), h.specs()
 	h.mayReopen, h.refusesCommit = false, false
@@ -228,19 +223,23 @@ func (h *history) step() {
 		Sleep(time.Duration(1+second/40*4) * time.Second)
 	}
 	reply := <-done
+	// A publisher may open it for as long as a write lasts that is then refused.
 	if h.refusesCommit {
-		seen = waysIn(h.Cluster) // A publisher may open it for as long as the write lasts.
+		seen = waysIn(h.Cluster)
+	}
+	lasting := seen
+	if isHive && reply.Err != nil && reply.Code() != 403 {
+		lasting = waysIn(h.Cluster)
 	}
 	h.logf("  -> %d %.300s", reply.Code(), strings.Join(strings.Fields(reply.Text()), " "))
 
-	// Hive is a publisher: if it changes a spec and meets no hold, it may open what its manifests say.
+	// Hive is a publisher: if it changes a spec and meets no hold, it may open again what the responder has closed.
 	published := isHive && reply.Err == nil && v1alpha1.HoldReason(reply.Object) == "" && h.specs() != specs
-	if published || isHive && reply.Code() == 504 {
-		h.undisturbed = h.undisturbed.Union(h.synced)
-	} else if opened := seen.Difference(baseline); opened.Len() > 0 && !h.mayReopen {
+	mayOpen := published || isHive && reply.Code() == 504 || h.mayReopen
+	if opened := lasting.Difference(baseline); opened.Len() > 0 && !mayOpen {
 		h.T.Errorf("it let in %v", opened.UnsortedList())
 	}
-	if opened := seen.Difference(h.undisturbed); opened.Len() > 0 {
+	if opened := seen.Difference(h.undisturbed); opened.Len() > 0 && !h.resumed {
 		h.T.Errorf("had the responder never written, these would be shut: %v", opened.UnsortedList())
 	}
 	h.checkAtRest()
@@ -251,22 +250,6 @@ func (h *history) specs() (all string) {
 		all += intent(object)
 	}
 	return all
-}
-
-// closeRouterByHand closes a paused object's router, which must then stay closed.
-func (h *history) closeRouterByHand() {
-	isPublic := func(w way) bool { return w.backend == routerBackend && !visitors[w.visitor].InVPC }
-	strategy := find(h.Cluster, h.strategy)
-	if strategy == nil || !v1alpha1.IsPaused(strategy) || !h.routersHaveLists || !slices.ContainsFunc(waysIn(h.Cluster).UnsortedList(), isPublic) {
-		return
-	}
-	h.logf("someone closes the router by hand")
-	editController(h.Cluster, func(ic *operatorv1.IngressController) { setScope(ic, operatorv1.InternalLoadBalancer) })
-	Sleep(3 * time.Minute)
-	if slices.ContainsFunc(waysIn(h.Cluster).UnsortedList(), isPublic) {
-		h.T.Error("it was opened again, though its object is paused")
-	}
-	maps.DeleteFunc(h.undisturbed, func(w way, _ sets.Empty) bool { return isPublic(w) })
 }
 
 func (h *history) checkAtRest() {

@@ -13,13 +13,13 @@ import (
 
 // mix is what one history is made of. With few kinds of write in each, two that are harmless apart soon meet.
 type mix struct {
-	manifest                 v1alpha1.Object
-	edits                    []func(v1alpha1.Object)
-	holds, lockdowns, faults bool
+	manifest                         v1alpha1.Object
+	edits                            []func(v1alpha1.Object)
+	holds, lockdowns, faults, byHand bool
 }
 
 func (h *history) chooseMix() mix {
-	m := mix{manifest: h.strategy, edits: h.strategyEdits(), holds: h.oneIn(3), lockdowns: h.oneIn(4), faults: h.oneIn(2)}
+	m := mix{manifest: h.strategy, edits: h.strategyEdits(), holds: h.oneIn(3), lockdowns: h.oneIn(4), faults: h.oneIn(2), byHand: h.oneIn(2)}
 	if h.oneIn(3) {
 		m.manifest, m.edits = h.scheme, h.schemeEdits()
 	}
@@ -40,9 +40,14 @@ func (h *history) choose() (act func() Reply, isHive bool) {
 		h.logf("Hive syncs %s", manifest.GetName())
 		return func() Reply { return h.Apply(synced(manifest, object), As("hive")) }, true
 	}
-	user := responder
+	user := Responder
+	if v1alpha1.HoldReason(object) != "" && h.oneIn(3) {
+		h.logf("admin lifts the hold")
+		delete(object.GetAnnotations(), v1alpha1.AnnotationHold)
+		return func() Reply { return h.Apply(object) }, false
+	}
 	if v1alpha1.HoldReason(object) != "" {
-		user = oneOf(h, responder, "admin")
+		user = oneOf(h, Responder, "admin")
 	} else if h.mix.faults && h.oneIn(3) {
 		user, h.refusesCommit = "admin", true
 	}
@@ -60,19 +65,24 @@ func (h *history) choose() (act func() Reply, isHive bool) {
 	}
 	h.logf("%s writes %s", user, intent(object))
 	object.SetResourceVersion("")
-	return func() Reply { return h.Apply(object, As(user)) }, false
+	resumes := v1alpha1.IsPaused(find(h.Cluster, manifest)) && !v1alpha1.IsPaused(object)
+	return func() Reply {
+		reply := h.Apply(object, As(user))
+		h.resumed = h.resumed || resumes && user != Responder && (reply.Err == nil || reply.Code() == 504)
+		return reply
+	}, false
 }
 
 // chooseLockdown has the responder create one of two Lockdowns, or has anyone try to end it.
 func (h *history) chooseLockdown() func() Reply {
 	lockdown := Lockdown(oneOf(h, "inc-1", "inc-1", "inc-2"))
 	if find(h.Cluster, lockdown) == nil {
-		h.logf("%s creates %s", responder, lockdown.Name)
-		return func() Reply { return h.Apply(lockdown, As(responder)) }
+		h.logf("%s creates %s", Responder, lockdown.Name)
+		return func() Reply { return h.Apply(lockdown, As(Responder)) }
 	}
-	user := oneOf(h, responder, "admin", "admin")
+	user := oneOf(h, Responder, "admin", "admin")
 	h.logf("%s deletes %s", user, lockdown.Name)
-	h.mayReopen = user != responder
+	h.mayReopen = user != Responder
 	return func() Reply { return h.Delete(lockdown, As(user)) }
 }
 

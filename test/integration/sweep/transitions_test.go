@@ -221,12 +221,10 @@ func unenforcedTransitions() []transition {
 		return func(c *Cluster) { change(c); Sleep(provisioning) }
 	}
 	closeRouter := func(c *Cluster) {
-		editController(c, func(ic *operatorv1.IngressController) { setScope(ic, operatorv1.InternalLoadBalancer) })
+		c.SetRouterScope("default", operatorv1.InternalLoadBalancer)
 	}
 	restrictRouter := func(c *Cluster) {
-		editController(c, func(ic *operatorv1.IngressController) {
-			strategyIn(ic).AllowedSourceRanges = []operatorv1.CIDR{AdminRange}
-		})
+		c.RestrictRouter("default", AdminRange)
 	}
 	swapRanges := func(c *Cluster) { editAdminRanges(c, internetRange) }
 	return []transition{

@@ -1,0 +1,63 @@
+package endpoint
+
+import (
+	"cmp"
+
+	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
+	"github.com/cloud-ingress/apiserver/pkg/publish"
+)
+
+// Edit is a change as a later sync would see it. A write to a paused object applies the whole of each entry that it
+// changes. So a sync that takes back a responder's edit would reopen what was closed by hand, and no other sync would.
+type Edit struct {
+	Key publish.Key
+	// Old and New are the specs' goals. Either is "" if the object does not claim the endpoint.
+	Old, New publish.Goal
+	// Earlier is what the ledger remembers of the writes before this one.
+	Earlier storagev1.Edit
+	// Found is the endpoint before the write, or "" if it was not observed.
+	Found publish.Goal
+	// Paused is true if the old spec is not enforced, and Held if the write can add nothing to what is live.
+	Paused, Held bool
+	// Removes is true if the write takes the endpoint away, so that nobody can narrow it afterwards.
+	Removes bool
+}
+
+// TakesBack reports whether the write only undoes earlier edits, and would reopen what was closed by hand.
+func (e Edit) TakesBack() bool {
+	if !e.Paused || !e.reopens() || !e.continues() || !e.isWithin(e.New, e.Earlier.Before) {
+		return false
+	}
+	change := Change{Key: e.Key, Old: Spec{Goal: e.Old}, New: Spec{Goal: e.New}}
+	narrows := e.Old != "" && change.Assess(e.Found).Narrows
+	return !narrows && (e.Earlier.ByHand || e.findsNarrowed())
+}
+
+// Remember gives the entry that takes the place of Earlier, without its owner. It may be empty.
+func (e Edit) Remember() storagev1.Edit {
+	edit := storagev1.Edit{Before: string(e.Old)}
+	if e.continues() {
+		edit = e.Earlier
+	}
+	edit.ByHand = edit.ByHand || e.findsNarrowed() && (!e.reopens() || e.TakesBack())
+	if string(e.New) == edit.Before || !e.isWithin(e.New, edit.Before) || e.Removes && !edit.ByHand {
+		return storagev1.Edit{}
+	}
+	return edit
+}
+
+// continues reports whether no write has widened the endpoint since the earlier edits.
+func (e Edit) continues() bool { return e.Earlier.Before != "" && e.isWithin(e.Old, e.Earlier.Before) }
+
+func (e Edit) isWithin(goal publish.Goal, before string) bool {
+	change := Change{Key: e.Key, Old: Spec{Goal: publish.Goal(before)}, New: Spec{Goal: goal}}
+	return goal == "" || len(change.Assess("").Widens) == 0
+}
+
+func (e Edit) reopens() bool { return !e.Held && e.Found != "" && lacks(e.Key, e.Found, e.New, e.Old) }
+
+// findsNarrowed reports whether someone may have narrowed the endpoint since the object's last write.
+func (e Edit) findsNarrowed() bool {
+	left := cmp.Or(e.Old, publish.Goal(e.Earlier.Before))
+	return e.Paused && (e.Found == "" || lacks(e.Key, e.Found, left, left))
+}

@@ -1,0 +1,92 @@
+package scenarios_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
+	"github.com/cloud-ingress/apiserver/pkg/sandbox/sim"
+	. "github.com/cloud-ingress/apiserver/test/inprocess"
+)
+
+// Had a responder not edited the object, a sync would change nothing. So it must not reopen what was closed by hand.
+
+func TestASyncThatTakesBackAnEditLeavesAClosedRouterClosed(t *testing.T) {
+	manifest := func() *v1alpha1.PublishingStrategy { return Strategy("", DefaultRouter(public)) }
+	closeByHand := func(c *Cluster) { editDefaultRouter(c, scopeTo(operatorv1.InternalLoadBalancer)) }
+	for name, disturb := range map[string]func(*WithT, *Cluster){
+		"the edit closes it too": func(g *WithT, c *Cluster) {
+			c.Publish(paused(manifest()))
+			closeByHand(c)
+			g.Expect(c.Apply(paused(Strategy("", DefaultRouter(private))), responder)).To(Answer(200))
+		},
+		"the edit came before the pause": func(g *WithT, c *Cluster) {
+			g.Expect(c.Apply(listedRouter("", AdminRange), responder)).To(Answer(200))
+			c.Publish(paused(listedRouter("", AdminRange)))
+			closeByHand(c)
+		},
+		"the edit drops the entry": func(g *WithT, c *Cluster) {
+			c.Publish(paused(manifest()))
+			closeByHand(c)
+			g.Expect(c.Apply(paused(Strategy("")), responder)).To(Answer(200))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, delegated, func(g *WithT, c *Cluster) {
+				c.Publish(manifest())
+				disturb(g, c)
+				Sleep(5 * time.Minute)
+				g.Expect(c.Apply(paused(manifest()))).To(Answer(200, "narrowed by hand", "resume the object"))
+				g.Expect(IsReady(stored(c, manifest()))).To(BeFalse())
+				Sleep(10 * time.Minute)
+				g.Expect(c.IsExposed(routerBalancer)).To(BeFalse())
+
+				c.Publish(manifest())
+				g.Expect(reachesRouter(c, Internet)).To(BeTrue(), "once resumed")
+			})
+		})
+	}
+}
+
+func TestASyncThatTakesBackAnEditLeavesANarrowedAdminListNarrow(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(paused(Scheme("rh-api", AdminRange, internetRange)))
+		editAdminService(g, c, func(s *corev1.ServiceSpec) { s.LoadBalancerSourceRanges = []string{AdminRange} })
+		g.Expect(c.Apply(paused(Scheme("rh-api", AdminRange)), responder)).To(Answer(200))
+		g.Expect(c.Apply(paused(Scheme("rh-api", AdminRange, internetRange)))).To(Answer(200, "narrowed by hand"))
+		Sleep(5 * time.Minute)
+		g.Expect(adminIsRight(c)).To(BeTrue())
+
+		c.Publish(paused(Scheme("rh-api", "0.0.0.0/0")))
+		g.Expect(c.Reaches(Internet, "rh-api")).To(BeTrue(), "a write that asks for more than before is applied")
+	})
+}
+
+func TestAPausedObjectThatNobodyHasTouchedByHandClosesAndReopens(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(paused(Strategy(public, DefaultRouter(public))))
+		c.Publish(paused(Strategy(private, DefaultRouter(private))))
+		c.Publish(paused(Strategy(public, DefaultRouter(public))))
+		g.Expect(openToAll(c)).To(ConsistOf(sim.APIBackend, routerBalancer))
+	})
+}
+
+func TestAResponderCannotClearTheWayForASyncByEndingThePause(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(paused(Scheme("rh-api", AdminRange, internetRange)))
+		editAdminService(g, c, func(s *corev1.ServiceSpec) { s.LoadBalancerSourceRanges = []string{AdminRange} })
+		refused := Answer(403, "if someone has closed it", `"expose"`)
+		g.Expect(c.Apply(Scheme("rh-api"), responder)).To(refused, "in one write")
+
+		g.Expect(c.Apply(paused(Scheme("rh-api")), responder)).To(Answer(200))
+		Sleep(5 * time.Minute)
+		g.Expect(c.Apply(Scheme("rh-api"), responder)).To(refused, "in a second")
+		g.Expect(c.Delete(Scheme("rh-api"), responder)).To(refused)
+		g.Expect(c.Apply(held(Scheme("rh-api")), responder)).To(refused)
+		g.Expect(c.Apply(held(Scheme("rh-api")))).To(Answer(200))
+	})
+}
