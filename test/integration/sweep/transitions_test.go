@@ -220,11 +220,11 @@ func unenforcedTransitions() []transition {
 	byHand := func(change func(*Cluster)) func(*Cluster) {
 		return func(c *Cluster) { change(c); Sleep(provisioning) }
 	}
-	closeRouter := func(c *Cluster) {
-		c.SetRouterScope("default", operatorv1.InternalLoadBalancer)
-	}
-	restrictRouter := func(c *Cluster) {
-		c.RestrictRouter("default", AdminRange)
+	closeRouter := func(c *Cluster) { c.SetRouterScope("default", operatorv1.InternalLoadBalancer) }
+	restrictRouter := func(c *Cluster) { c.RestrictRouter("default", AdminRange) }
+	removeRestricted := func(c *Cluster) {
+		c.RestrictRouter("shop", AdminRange)
+		c.Publish(routers(open))
 	}
 	swapRanges := func(c *Cluster) { editAdminRanges(c, internetRange) }
 	return []transition{
@@ -243,6 +243,10 @@ func unenforcedTransitions() []transition {
 		{
 			name: "aws/unlisted-router-with-a-list", prepare: byHand(restrictRouter),
 			write: routers(closed), closes: "bastion>apps", touches: defaultThings, interrupts: "apps",
+		},
+		{
+			name: "aws/router-with-a-list-listed-again", given: given(routers(open, shop)), prepare: byHand(removeRestricted),
+			write: routers(open, shop), opens: "bastion>shop", touches: "shop",
 		},
 		{
 			name: "aws/router-private-on-4.9", options: Options{Operators: operators.Options{OpenShiftVersion: "4.9.0"}},
