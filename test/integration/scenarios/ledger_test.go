@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
@@ -26,22 +27,42 @@ func replaceLedger(g *WithT, c *Cluster, ledger *storagev1.Ledger) {
 	g.Expect(c.World.Cluster.Update(c.T.Context(), ledger)).To(Succeed())
 }
 
+// goldenLedger reads a sample, and checks that nothing of it is lost.
+func goldenLedger(g *WithT, name string) *storagev1.Ledger {
+	golden, err := os.ReadFile("testdata/" + name)
+	g.Expect(err).NotTo(HaveOccurred())
+	ledger := &storagev1.Ledger{}
+	g.Expect(yaml.UnmarshalStrict(golden, ledger)).To(Succeed())
+	g.Expect(yaml.Marshal(ledger)).To(MatchYAML(golden))
+	return ledger
+}
+
 // In this layout only the blueprint knows the installer's target group, so the round trip proves that it was read.
 func TestALedgerInFormat1OpensWhole(t *testing.T) {
 	scenario(t, Options{Cloud: AWS(awssim.Options{Layout: sim.ClusterAPI})}, func(g *WithT, c *Cluster) {
-		golden, err := os.ReadFile("testdata/format-1-ledger.yaml")
-		g.Expect(err).NotTo(HaveOccurred())
-		ledger := &storagev1.Ledger{}
-		g.Expect(yaml.UnmarshalStrict(golden, ledger)).To(Succeed())
-		g.Expect(yaml.Marshal(ledger)).To(MatchYAML(golden))
-
 		c.Publish(Scheme("rh-api", AdminRange))
 		installed := c.Cloud.Inventory()
 		c.Publish(Strategy(private, DefaultRouter(private)))
-		replaceLedger(g, c, ledger)
+		replaceLedger(g, c, goldenLedger(g, "format-1-ledger.yaml"))
 		c.Publish(Strategy(public, DefaultRouter(public)))
 		g.Expect(c.Changes(installed)).To(BeEmpty())
 		g.Expect(c.History(Strategy(public))).To(ContainElement(HaveField("Outcome", v1alpha1.OutcomeInterrupted)))
+	})
+}
+
+func TestALedgersEditsAndRememberedListsOpenWhole(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		entry := DefaultRouter(private)
+		entry.Certificate = &v1alpha1.Certificate{Name: "not-yet"}
+		g.Expect(c.Apply(paused(Strategy("", entry)))).To(Answer(200))
+		Sleep(5 * time.Minute)
+		replaceLedger(g, c, goldenLedger(g, "format-1-ledger-paused.yaml"))
+
+		manifest := paused(Strategy("", DefaultRouter(public), v1alpha1.ApplicationIngress{DNSName: "*.shop"}))
+		g.Expect(c.Apply(manifest)).To(Answer(200, "narrowed by hand", "keeps the allow-list"))
+		Sleep(10 * time.Minute)
+		g.Expect(openToAll(c)).To(ConsistOf(sim.APIBackend))
+		g.Expect(c.Cloud.Exposed(Bastion)).To(ContainElement(HaveField("Backend", shopBalancer)))
 	})
 }
 

@@ -2,7 +2,6 @@ package scenarios_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/cloud-ingress/apiserver/apis/cloudingress/v1alpha1"
-	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 	"github.com/cloud-ingress/apiserver/pkg/cluster"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 	"github.com/cloud-ingress/apiserver/pkg/router/openshift"
@@ -301,12 +299,7 @@ func TestAProcessThatIsCutOffWithTheAPIClosesItLast(t *testing.T) {
 func TestALedgerInFormat2OpensWhole(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		c.Publish(incident)
-		golden, err := os.ReadFile("testdata/format-2-ledger.yaml")
-		g.Expect(err).NotTo(HaveOccurred())
-		ledger := &storagev1.Ledger{}
-		g.Expect(yaml.UnmarshalStrict(golden, ledger)).To(Succeed())
-		g.Expect(yaml.Marshal(ledger)).To(MatchYAML(golden))
-		replaceLedger(g, c, ledger)
+		replaceLedger(g, c, goldenLedger(g, "format-2-ledger.yaml"))
 		g.Expect(c.Delete(incident)).To(Answer(200))
 		Sleep(reopening)
 		g.Expect(openToAll(c)).To(ConsistOf(sim.APIBackend, routerBalancer))
