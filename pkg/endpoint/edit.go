@@ -1,8 +1,6 @@
 package endpoint
 
 import (
-	"cmp"
-
 	storagev1 "github.com/cloud-ingress/apiserver/apis/storage/v1"
 	"github.com/cloud-ingress/apiserver/pkg/publish"
 )
@@ -19,8 +17,8 @@ type Edit struct {
 	Found publish.Goal
 	// Paused is true if the old spec is not enforced, and Held if the write can add nothing to what is live.
 	Paused, Held bool
-	// Removes is true if the write takes the endpoint away, so that nobody can narrow it afterwards.
-	Removes bool
+	// Removes is true if the write takes the endpoint away, and Grants if it adds or prolongs temporary access.
+	Removes, Grants bool
 }
 
 // TakesBack reports whether the write only undoes earlier edits, and would reopen what was closed by hand.
@@ -29,18 +27,19 @@ func (e Edit) TakesBack() bool {
 		return false
 	}
 	change := Change{Key: e.Key, Old: Spec{Goal: e.Old}, New: Spec{Goal: e.New}}
-	narrows := e.Old != "" && change.Assess(e.Found).Narrows
-	return !narrows && (e.Earlier.ByHand || e.findsNarrowed())
+	asksForMore := e.Grants || e.Old != "" && change.Assess(e.Found).Narrows
+	onlyUndoes := string(e.New) == e.Earlier.Before || !asksForMore
+	return onlyUndoes && (e.Earlier.ByHand || e.findsNarrowed())
 }
 
-// Remember gives the entry that takes the place of Earlier, without its owner. It may be empty.
+// Remember gives the entry that takes the place of Earlier, without its owner and endpoint. It may be empty.
 func (e Edit) Remember() storagev1.Edit {
 	edit := storagev1.Edit{Before: string(e.Old)}
 	if e.continues() {
-		edit = e.Earlier
+		edit.Before, edit.ByHand = e.Earlier.Before, e.Earlier.ByHand
 	}
 	edit.ByHand = edit.ByHand || e.findsNarrowed() && (!e.reopens() || e.TakesBack())
-	if string(e.New) == edit.Before || !e.isWithin(e.New, edit.Before) || e.Removes && !edit.ByHand {
+	if string(e.New) == edit.Before || !e.isWithin(e.New, edit.Before) || e.Grants && e.reopens() {
 		return storagev1.Edit{}
 	}
 	return edit
@@ -58,6 +57,14 @@ func (e Edit) reopens() bool { return !e.Held && e.Found != "" && lacks(e.Key, e
 
 // findsNarrowed reports whether someone may have narrowed the endpoint since the object's last write.
 func (e Edit) findsNarrowed() bool {
-	left := cmp.Or(e.Old, publish.Goal(e.Earlier.Before))
-	return e.Paused && (e.Found == "" || lacks(e.Key, e.Found, left, left))
+	switch {
+	case !e.Paused:
+		return false
+	case e.Found == "":
+		return e.New != "" || e.Removes // One that is only let go of will still show it when it is next claimed.
+	case e.Old == "":
+		before := publish.Goal(e.Earlier.Before)
+		return !Removes(e.Key, e.Found) && lacks(e.Key, e.Found, before, before)
+	}
+	return lacks(e.Key, e.Found, e.Old, e.Old)
 }

@@ -29,6 +29,13 @@ func (c change) widenings(seen map[publish.Key]publish.Observation) []string {
 	return prefixed(string(c.Key), c.bySpecs.Widens)
 }
 
+// undoesChangeByHand reports whether the change widens only because a paused endpoint is narrower than its spec.
+func (c change) undoesChangeByHand(seen map[publish.Key]publish.Observation) bool {
+	enforced := c
+	enforced.Paused = false
+	return len(c.widenings(seen)) > 0 && len(enforced.widenings(seen)) == 0
+}
+
 // withoutLockdown is the endpoint as it would have been found if there were no Lockdown.
 func withoutLockdown(key publish.Key, found publish.Observation) publish.Goal {
 	if found.Reopens && found.Met != "" {

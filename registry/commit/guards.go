@@ -49,7 +49,11 @@ func (w *Write) guard(ctx context.Context, seen map[publish.Key]publish.Observat
 	if len(reasons) == 0 || completesDeletion && slices.Contains(garbageCollectors, userName(ctx)) {
 		return nil
 	}
-	return w.requireExpose(ctx, reasons)
+	fix := "ask someone with the role cloud-ingress-publisher"
+	if slices.ContainsFunc(w.changes, func(c change) bool { return c.undoesChangeByHand(seen) }) {
+		fix += ", or write it under a hold, which leaves what was narrowed by hand as it is"
+	}
+	return w.requireExpose(ctx, reasons, fix)
 }
 
 // widenings says what the write admits beyond its baseline, as far as is known yet.
@@ -104,7 +108,7 @@ func prefixed(subject string, reasons []string) []string {
 	return all
 }
 
-func (w *Write) requireExpose(ctx context.Context, reasons []string) error {
+func (w *Write) requireExpose(ctx context.Context, reasons []string, fix string) error {
 	ctx, cancel := context.WithTimeout(ctx, w.path.Budget/4)
 	defer cancel()
 	user, _ := request.UserFrom(ctx)
@@ -126,9 +130,8 @@ func (w *Write) requireExpose(ctx context.Context, reasons []string) error {
 		return fmt.Errorf("check the verb %q: %w", v1alpha1.VerbExpose, err)
 	}
 	return w.forbid(v1alpha1.CauseExposeRequired, "this write widens exposure or lifts a protection (%s), "+
-		"so it needs the verb %q on %s, which %s does not have; "+
-		"ask someone with the role cloud-ingress-publisher",
-		strings.Join(reasons, "; "), v1alpha1.VerbExpose, owner.Resource, userName(ctx))
+		"so it needs the verb %q on %s, which %s does not have; %s",
+		strings.Join(reasons, "; "), v1alpha1.VerbExpose, owner.Resource, userName(ctx), fix)
 }
 
 // guardLockdown refuses what would widen the API or a router once the Lockdown has ended.

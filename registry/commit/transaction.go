@@ -86,7 +86,7 @@ func (w *Write) admit(ctx context.Context, txn *publish.Txn) error {
 	if err := w.diff(ctx); err != nil {
 		return err
 	}
-	w.earlierEdits = txn.Edits()
+	w.earlierEdits = txn.Edits(w.owner())
 	// What the specs alone forbid is refused before the cloud is asked anything.
 	if err := w.guard(ctx, nil); err != nil {
 		return err

@@ -33,7 +33,7 @@ type Write struct {
 	emergency bool
 
 	// earlierEdits are the ledger's, as the write found them.
-	earlierEdits map[string]storagev1.Edit
+	earlierEdits []storagev1.Edit
 	// These are set by skipTakebacks.
 	edits   []endpoint.Edit
 	skipped map[publish.Key]publish.Result

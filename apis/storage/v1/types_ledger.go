@@ -26,8 +26,8 @@ type Ledger struct {
 	Memory map[string]string `json:"memory,omitempty"`
 	// Overridden lists, by name, the endpoints that a Lockdown has found. Only format 2 has any.
 	Overridden map[string]Overridden `json:"overridden,omitempty"`
-	// Edits lists, by name, the endpoints whose goal has been changed without widening, which a sync may take back.
-	Edits map[string]Edit `json:"edits,omitempty"`
+	// Edits are the changes of goals that did not widen, which a sync may take back. The oldest is first.
+	Edits []Edit `json:"edits,omitempty"`
 	// History is the recent writes, refusals and repairs, oldest first.
 	History []Record `json:"history,omitempty"`
 }
@@ -90,13 +90,13 @@ type Overridden struct {
 	Paused string `json:"paused,omitempty"`
 }
 
-// Edit sums up the writes to an endpoint since the last that widened it.
+// Edit sums up an object's writes to an endpoint since the last that widened it.
 type Edit struct {
-	// Owner is the object that was written.
-	Owner Owner `json:"owner"`
+	Owner    Owner  `json:"owner"`
+	Endpoint string `json:"endpoint"`
 	// Before is its goal, as JSON, before the first of them.
 	Before string `json:"before"`
-	// ByHand is true if the object was paused, and one of them found the endpoint narrower than its spec.
+	// ByHand is true if the object was paused, and one of them found the endpoint narrower than its spec, or changed it unread.
 	ByHand bool `json:"byHand,omitempty"`
 }
 

@@ -79,10 +79,8 @@ func (in *Ledger) DeepCopyInto(out *Ledger) {
 	}
 	if in.Edits != nil {
 		in, out := &in.Edits, &out.Edits
-		*out = make(map[string]Edit, len(*in))
-		for key, val := range *in {
-			(*out)[key] = val
-		}
+		*out = make([]Edit, len(*in))
+		copy(*out, *in)
 	}
 	if in.History != nil {
 		in, out := &in.History, &out.History

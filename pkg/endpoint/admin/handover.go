@@ -25,17 +25,27 @@ const (
 	successorNoObstacle
 )
 
-// readSuccessor finds out whether the name that replaces this one works.
-func (v *view) readSuccessor(ctx context.Context, ifMissing successorState) error {
-	service, err := v.findService(ctx, v.Goal.Successor)
-	if err != nil {
-		return err
-	}
-	if service == nil {
-		v.successor = ifMissing
+// findSuccessor reads the Service of the name that replaces this one, if any does.
+func (v *view) findSuccessor(ctx context.Context) (err error) {
+	if v.Goal.Successor == "" {
 		return nil
 	}
-	v.successor, v.successorRanges = successorComing, balancer.Ranges(service)
+	// The name that the object claims now is the one to wait for, even if its Service is missing.
+	if len(v.Claimed) > 0 {
+		v.Goal.Successor, v.successor = v.Claimed[0], successorComing
+	}
+	if v.successorService, err = v.findService(ctx, v.Goal.Successor); v.successorService != nil {
+		v.successor = successorComing
+	}
+	return err
+}
+
+// judgeSuccessor asks the cloud whether that name works.
+func (v *view) judgeSuccessor(ctx context.Context) error {
+	service := v.successorService
+	if service == nil {
+		return nil
+	}
 	address := cluster.Address(service)
 	// The successor is unsettled until it has a healthy target, its allow-list and records that have spread.
 	if address == "" || slices.Contains(v.Unsettled, v.Goal.Successor) {
@@ -66,23 +76,35 @@ func (v *view) planHandover(plan *publish.Plan) {
 	switch v.successor {
 	case successorUnknown:
 		plan.Add(publish.Change("check that "+successor+" is published", func(ctx context.Context) error {
-			return v.readSuccessor(ctx, successorNoObstacle)
+			v.successor = successorNoObstacle
+			if err := v.findSuccessor(ctx); err != nil {
+				return err
+			}
+			return v.judgeSuccessor(ctx)
 		}).WithID("check-successor").AfterCommit())
 	case successorComing:
 		v.planFollowSuccessor(plan)
-		plan.Add(publish.Pending(successor + " to work").WithID("await-successor").AfterCommit())
+		plan.Add(publish.Pending(successor + " to work").WithID("await-successor").Failing(v.unread).AfterCommit())
 	case successorNoObstacle:
 	}
 }
 
-// planFollowSuccessor takes away what the new name has lost meanwhile, by an expiry or by a write.
-func (v *view) planFollowSuccessor(plan *publish.Plan) {
-	if len(v.successorRanges) == 0 || v.service.Spec.Type != corev1.ServiceTypeLoadBalancer {
-		return
+// rangesWithinSuccessor leaves out what the new name has lost meanwhile, by an expiry or by a write.
+func (v *view) rangesWithinSuccessor() (ranges []string, narrower bool) {
+	if v.successorService == nil || v.service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return nil, false
 	}
-	ranges := balancer.Ranges(v.service)
-	if live := exposure.FromAllowList(ranges); len(exposure.Outside(live, v.successorRanges)) > 0 {
-		ranges = exposure.ToAllowList(exposure.IntersectRanges(live, v.successorRanges))
+	ranges = balancer.Ranges(v.service)
+	live, limit := exposure.FromAllowList(ranges), exposure.FromAllowList(balancer.Ranges(v.successorService))
+	if len(exposure.Outside(live, limit)) == 0 {
+		return ranges, false
+	}
+	return exposure.ToAllowList(exposure.IntersectRanges(live, limit)), true
+}
+
+func (v *view) planFollowSuccessor(plan *publish.Plan) {
+	ranges, narrower := v.rangesWithinSuccessor()
+	if narrower {
 		plan.Add(v.reshaping(ranges).AfterCommit())
 	}
 	if address := cluster.Address(v.service); v.firewall != nil && address != "" && len(ranges) > 0 {

@@ -60,7 +60,7 @@ type view struct {
 	// propagation is the latest answer on the records' changes.
 	propagation propagation
 
-	// unread is why an urgent observation lacks the records or the balancer.
+	// unread is why an observation that may not fail lacks the records or the balancer.
 	unread error
 
 	// created is true if this view made the Service.
@@ -68,9 +68,8 @@ type view struct {
 	// syncBeforeChange is set if this view changed the allow-list: it is the cloud controller's last report until then.
 	syncBeforeChange *string
 
-	successor successorState
-	// successorRanges is its Service's list, if it has one.
-	successorRanges []string
+	successor        successorState
+	successorService *corev1.Service
 }
 
 func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memory]) (publish.View[Goal], error) {
@@ -78,7 +77,11 @@ func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memo
 	if err := v.readService(ctx); err != nil {
 		return nil, err
 	}
-	if !request.Urgent {
+	if err := v.findSuccessor(ctx); err != nil {
+		return nil, err
+	}
+	// An old name follows its successor's allow-list, whether or not the cloud answers.
+	if handingOver := v.successorService != nil && v.Was == nil; !request.Urgent && !handingOver {
 		return v, v.readCloud(ctx)
 	}
 	// Letting fewer in begins with the Service, so it does not wait for the cloud.
@@ -111,14 +114,7 @@ func (v *view) readCloud(ctx context.Context) (err error) {
 		return v.readPropagation(ctx)
 	})
 	reads.Go(func() error { return v.observeFirewall(ctx) })
-	if v.Goal.Successor != "" {
-		// The name that the object claims now is the one to wait for, even if its Service is missing.
-		ifMissing := successorUnknown
-		if len(v.Claimed) > 0 {
-			v.Goal.Successor, ifMissing = v.Claimed[0], successorComing
-		}
-		reads.Go(func() error { return v.readSuccessor(ctx, ifMissing) })
-	}
+	reads.Go(func() error { return v.judgeSuccessor(ctx) })
 	return reads.Wait()
 }
 

@@ -35,9 +35,9 @@ func (v *view) Plan() (publish.Plan, error) {
 			v.rememberName(&plan)
 			return plan, nil
 		}
-		if v.unread != nil {
-			return v.planWithoutRecords(plan)
-		}
+	}
+	if v.unread != nil {
+		return v.planWithoutRecords(plan)
 	}
 	if v.Goal.Absent {
 		v.planRemoval(&plan)
@@ -67,10 +67,12 @@ func (v *view) Plan() (publish.Plan, error) {
 
 // closing is the step, if there is one, that an emergency takes before anything else.
 func (v *view) closing() []publish.Step {
-	if !v.ownsService() || !v.hasLiveService() || v.Goal.Successor != "" {
-		return nil
-	}
 	switch {
+	case !v.ownsService() || !v.hasLiveService():
+	case v.Goal.Successor != "":
+		if ranges, narrower := v.rangesWithinSuccessor(); narrower {
+			return []publish.Step{v.reshaping(ranges)}
+		}
 	case v.Goal.Absent:
 		return []publish.Step{v.deletion()}
 	case v.outOfShape():
@@ -99,8 +101,11 @@ func (v *view) planRangesOnly(plan *publish.Plan) {
 	}
 }
 
-// planWithoutRecords is all that an urgent plan can do while part of the cloud does not answer.
+// planWithoutRecords is all that can be done while part of the cloud does not answer.
 func (v *view) planWithoutRecords(plan publish.Plan) (publish.Plan, error) {
+	if v.successor == successorComing && v.ownsService() && v.hasLiveService() {
+		v.planHandover(&plan)
+	}
 	if v.firewall != nil && !v.Goal.Absent && v.ownsService() && cluster.Address(v.service) != "" {
 		v.firewall.PlanRestrict(&plan, cluster.Address(v.service), v.Goal.Ranges)
 	}

@@ -55,14 +55,19 @@ func (v *view) findsList() bool {
 	return v.NewClaim && v.Goal.Scope == v1alpha1.External || v.Was != nil && v.Was.isRestricted()
 }
 
-// Note marks a list that a first claim finds. If that claim closes the API, a sync must not reopen it to all.
+// Note marks a list that a first claim finds. A responder may close the API or repeat the list, and a sync must not then open
+// it to all. So the mark stays until a spec has let everyone in, which takes expose.
 func (planner) Note(request publish.Request[Goal, Memory]) {
-	switch {
-	case request.NewClaim:
-		request.Memory.Inherited = request.Memory.AllowList != nil
-	case request.Was != nil && request.Was.Ranges != nil:
-		request.Memory.Inherited = false
+	switch kept, was := request.Memory, request.Was; {
+	case request.NewClaim || kept.AllowList == nil:
+		kept.Inherited = kept.AllowList != nil
+	case was != nil && was.Ranges != nil && !shutsOut(was.list()):
+		kept.Inherited = false
 	}
+}
+
+func shutsOut(list []string) bool {
+	return list != nil && !normalize.Covers(list, []string{"0.0.0.0/0"})
 }
 
 // rememberList keeps an inherited list through a close, and any through a Lockdown, which must bring it back.
@@ -104,7 +109,6 @@ func (v *view) exceedsList() bool {
 
 // opensToAll reports whether the plan would let everyone in to an API that is restricted, or is on its way there.
 func (v *view) opensToAll() bool {
-	shutsOut := func(list []string) bool { return list != nil && !normalize.Covers(list, []string{"0.0.0.0/0"}) }
 	wasRestricted := v.Was != nil && v.Was.isRestricted() && shutsOut(v.Was.list())
 	restricted := wasRestricted || (v.balancers.Public() != nil || v.Memory.Inherited) && shutsOut(v.liveList())
 	return restricted && v.Goal.Scope == v1alpha1.External && !shutsOut(v.Goal.list())
@@ -114,8 +118,8 @@ func (v *view) planList() (plan publish.Plan, err error) {
 	switch live := v.liveList(); {
 	case (v.NewClaim || v.Memory.Inherited) && v.Goal.Ranges == nil && v.opensToAll():
 		// The list outlived its object. Leaving a field out is no request to open the API.
-		return plan, publish.Refusef("it was restricted to %s, by a list that no object has any more; put the ranges that are to stay in "+
-			"spec.defaultAPIServerIngress.allowedCIDRBlocks, and drop that field in a second write if everyone is to get in", exposure.Brief(live))
+		return plan, publish.Refusef("it was restricted to %s, by a list that outlived its object; put the ranges that are to stay in "+
+			"spec.defaultAPIServerIngress.allowedCIDRBlocks. To let everyone in, list 0.0.0.0/0, and then drop that field", exposure.Brief(live))
 	case v.restrictable != nil:
 		return plan, v.restrictable.PlanAllowList(&plan)
 	case v.Goal.Ranges != nil:

@@ -26,7 +26,7 @@ type Memory struct {
 	WasPublic bool `json:"wasPublic,omitempty"`
 	// AllowList is whom our rules let in when they were last read.
 	AllowList []string `json:"allowList,omitempty"`
-	// Inherited is true if an earlier object left that list. Then it outlasts a close, until a spec has one.
+	// Inherited is true if an earlier object left that list. Then it outlasts a close.
 	Inherited bool `json:"inherited,omitempty"`
 }
 

@@ -40,7 +40,8 @@ type others struct {
 	// Unread is true until a router that an emergency has listed is observed. An earlier object may have left it a list.
 	Unread bool `json:"unread,omitempty"`
 
-	// Removed are those of a router that was taken off the list. They apply once it is Gone, until its successor is public.
+	// Removed are those of a router that was taken off the list. They apply once it is Gone.
+	// Anyone may list a private successor with wider ones, so that ends nothing.
 	Removed restrictions `json:"removed,omitzero"`
 	Gone    bool         `json:"gone,omitempty"`
 	// KeptSelector is true if the router's last entry left the selector to others.
@@ -60,7 +61,8 @@ func (o *others) note(r request) {
 		if len(exposure.Outside(stored.Ranges, o.Ranges)) > 0 {
 			o.Ranges = nil
 		}
-		if stored.Selector != nil && !exposure.SelectorWithin(stored.Selector, o.Selector) {
+		hasReturned := stored.Keeps.Selector && !r.Dirty
+		if hasReturned || stored.Selector != nil && !exposure.SelectorWithin(stored.Selector, o.Selector) {
 			o.Selector = nil
 		}
 	}
@@ -75,47 +77,57 @@ func (o *others) applying() restrictions {
 
 // restore puts them into a goal that has none of its own.
 func (o *others) restore(goal router.Goal) router.Goal {
-	if goal.Intent != router.Published {
-		return goal
-	}
-	if o.Gone && o.Removed.Selector != nil {
-		goal.Keeps.Selector = false
-	}
-	restored := restrictions{Selector: goal.Selector, Ranges: goal.Ranges}.or(o.applying())
-	goal.Ranges = restored.Ranges
-	if !goal.Keeps.Selector {
-		goal.Selector = restored.Selector
+	if goal.Intent == router.Published {
+		restored := restrictions{Selector: goal.Selector, Ranges: goal.Ranges}.or(o.applying())
+		goal.Selector, goal.Ranges = restored.Selector, restored.Ranges
 	}
 	return goal
+}
+
+// followOwner lets whoever a remembered list belongs to change it on the router.
+func (o *others) followOwner(found router.Goal) {
+	if len(o.Ranges) > 0 && len(found.Ranges) > 0 {
+		o.Ranges = found.Ranges
+	}
+	if len(found.OthersRanges) > 0 && len(exposure.Outside(found.OthersRanges, o.Ranges)) == 0 {
+		o.Ranges = found.OthersRanges
+	}
 }
 
 // observeOthers remembers what the goal is about to take away. It observes again if that changes the goal.
 func (v *view) observeOthers(ctx context.Context) error {
 	kept, found := &v.Memory.others, v.routers.Met()
-	if kept.Unread && len(v.Goal.Ranges) == 0 {
+	switch stored := cmp.Or(v.Was, &v.asked); {
+	case kept.Unread && len(v.Goal.Ranges) == 0:
 		kept.Ranges = found.Ranges
+	case stored.Intent == router.Published && len(stored.Ranges) == 0 && !v.Dirty && !v.NewClaim:
+		kept.followOwner(found)
 	}
 	kept.Unread = false
 	switch {
 	case v.Goal.Intent == router.Removed:
-		theirs := restrictions{Ranges: found.OthersRanges}
-		if kept.KeptSelector {
+		theirs := kept.or(restrictions{Ranges: found.OthersRanges})
+		if kept.KeptSelector && found.Selector != nil {
 			theirs.Selector = found.Selector
 		}
-		kept.Removed = kept.or(theirs).or(kept.Removed)
+		kept.Removed = theirs.or(kept.Removed)
 	case v.Goal.Intent != router.Published:
 	case !found.Exists():
 		kept.Gone = !reflect.ValueOf(kept.Removed).IsZero()
 	case !kept.Gone:
 		kept.Removed = restrictions{} // The removal was called off.
 	}
-	if isWrite := v.Was != nil || v.NewClaim; isWrite && kept.KeptSelector && router.Named(&v.Goal).Selector {
+	if isWrite := v.Was != nil || v.NewClaim; isWrite && kept.KeptSelector && router.Named(&v.asked).Selector {
 		kept.Selector = nil
-		if exposure.SelectorWithin(v.Goal.Selector, found.Selector) {
+		if exposure.SelectorWithin(v.asked.Selector, found.Selector) {
 			kept.Selector = found.Selector
 		}
 	}
-	if restored := kept.restore(v.Goal); !reflect.DeepEqual(restored, v.Goal) {
+	restored := kept.restore(v.asked)
+	if kept.Gone && restored.Selector != nil && found.Selector == nil {
+		restored.Keeps.Selector = false // From then on it is theirs again.
+	}
+	if !reflect.DeepEqual(restored, v.Goal) {
 		v.Goal = restored
 		return v.observeWanted(ctx)
 	}
@@ -146,7 +158,14 @@ func (v *view) planOthers(plan *publish.Plan) {
 		plan.Remember(func() { *kept = others{} })
 	case v.Goal.Intent == router.Removed:
 		plan.Remember(func() { *kept = others{Removed: kept.Removed} })
-	case kept.Gone && v.Goal.Intent == router.Published && v.Goal.Scope == v1alpha1.External:
+	case kept.Gone && v.Goal.Intent == router.Published && v.Settled && (v.Goal.Scope == v1alpha1.External || v.hasRestored()):
 		plan.Remember(func() { *kept = others{restrictions: kept.applying(), KeptSelector: kept.KeptSelector} })
 	}
+}
+
+// hasRestored reports whether a removed router's restrictions are all on its successor, which takes expose to widen.
+func (v *view) hasRestored() bool {
+	removed := v.Memory.others.Removed
+	return (len(removed.Ranges) == 0 || len(v.asked.Ranges) == 0) &&
+		(removed.Selector == nil || v.asked.Selector == nil && v.Met().Selector != nil)
 }

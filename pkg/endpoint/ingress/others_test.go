@@ -204,3 +204,44 @@ func TestSomeoneElsesSelectorIsKnownForTheirsAfterTheRouterWasUnlisted(t *testin
 		})
 	}
 }
+
+func TestRestrictionsThatHaveReturnedAreStillTheirOwners(t *testing.T) {
+	selecting := func(value string) func(*operatorv1.IngressController) {
+		return func(ic *operatorv1.IngressController) {
+			ic.Spec.RouteSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"by": value}}
+		}
+	}
+	for _, scope := range []string{"external", "internal"} {
+		run(t, scope, current, func(r *rig) {
+			shop := func(more string) string {
+				return `[{default: true}, {dnsName: "*.shop", listening: ` + scope + more + "}]"
+			}
+			relist := func() { r.publish(publicDefault); r.publish(shop("")) }
+			has := func(selector string, ranges ...string) {
+				r.t.Helper()
+				r.settle()
+				ic := r.router("shop")
+				r.Expect(metav1.FormatLabelSelector(ic.Spec.RouteSelector)).To(Equal(selector))
+				r.Expect(r.service("router-shop").Spec.LoadBalancerSourceRanges).To(ConsistOf(ranges))
+			}
+			r.publish(shop(""))
+			r.server.RestrictRouter("shop", inprocess.AdminRange, "10.0.0.0/16")
+			r.server.EditRouter("shop", selecting("hive"))
+			r.publish(shop(", routeSelector: {matchLabels: {by: hive, a: b}}"))
+			r.publish(shop(""))
+			r.server.EditRouter("shop", selecting("owner"))
+			relist()
+			has("by=owner", inprocess.AdminRange, "10.0.0.0/16")
+
+			r.server.RestrictRouter("shop", "10.0.0.0/16")
+			r.server.EditRouter("shop", selecting("someone"))
+			has("by=someone", "10.0.0.0/16")
+			relist()
+			has("by=someone", "10.0.0.0/16")
+
+			r.publish(shop(", allowedCIDRBlocks: [0.0.0.0/0]"))
+			r.publish(shop(""))
+			has("by=someone")
+		})
+	}
+}

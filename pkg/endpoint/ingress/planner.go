@@ -43,12 +43,16 @@ func (p planner) Observe(ctx context.Context, r request) (publish.View[router.Go
 		r.Goal.Intent, r.Goal.Scope = router.AsFound, v1alpha1.External
 	}
 	r.Goal.Keeps, r.Memory.public = r.Goal.Keeps.Without(r.Memory.dropped), nil
-	r.Goal = r.Memory.others.restore(r.Goal)
+	asked := r.Goal
+	r.Goal = r.Memory.others.restore(asked)
 	if r.Goal.Intent != router.Published {
 		r.Memory.cloud = confirmed{}
 	}
 	found.views = make([]router.View, 1, len(candidates))
-	v := &view{planner: p, request: r, routers: found, backend: candidates[0], confirmed: &r.Memory.cloud, unclosable: unclosable}
+	v := &view{
+		planner: p, request: r, asked: asked, routers: found,
+		backend: candidates[0], confirmed: &r.Memory.cloud, unclosable: unclosable,
+	}
 	// Returning to a router as it was found removes nothing: a write changes controllers only after its commit.
 	if err := v.observeWanted(ctx); err != nil || r.Goal.Intent == router.AsFound {
 		return v, err
@@ -120,6 +124,8 @@ type view struct {
 	planner
 	request
 	routers
+	// asked is the goal without other people's restrictions.
+	asked   router.Goal
 	backend router.Backend
 	// unclosable is true if the router is to be internal, on a platform where we cannot make it so.
 	unclosable bool

@@ -391,12 +391,14 @@ func TestAListThatOutlivesItsObjectIsNotLiftedBySilenceOrAClose(t *testing.T) {
 	inEveryLayout(t, func(g *WithT, c *Cluster) {
 		g.Expect(c.Delete(c.Publish(Restricted(AdminRange)))).To(Answer(200))
 		keepStrangersOut(c)
-		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "no object has any more", AdminRange))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "outlived its object", AdminRange))
 		c.Publish(Strategy(private))
-		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "no object has any more", AdminRange))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "outlived its object", AdminRange))
 		c.Publish(Restricted(AdminRange))
+		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "list 0.0.0.0/0"), "a responder may repeat the list")
 
 		c.Cloud.Calls().AfterEffect(nil)
+		c.Publish(Restricted("0.0.0.0/0"))
 		c.Publish(Strategy(public))
 		g.Expect(whoGetsIn(c)).To(Equal("bastion partner stranger vpc"))
 	})

@@ -290,8 +290,7 @@ func TestAnOldAdminNameStaysUntilTheNewRecordsAreConfirmed(t *testing.T) {
 	scenario(t, Options{}, func(g *WithT, c *Cluster) {
 		c.Publish(Scheme("rh-api", AdminRange))
 		inject(c, "GetChange", sim.Unavailable)
-		renamed := Scheme("rh-api", AdminRange)
-		renamed.Spec.ManagementAPIServerIngress.DNSName = "admin"
+		renamed := Scheme("admin", AdminRange)
 		g.Expect(c.Apply(renamed)).To(Answer(200))
 		Sleep(10 * time.Minute)
 		g.Expect(adminIsRight(c)).To(BeTrue())
@@ -300,4 +299,26 @@ func TestAnOldAdminNameStaysUntilTheNewRecordsAreConfirmed(t *testing.T) {
 		c.WaitReady(renamed)
 		g.Expect([]bool{c.Reaches(Bastion, "rh-api"), c.Reaches(Bastion, "admin")}).To(Equal([]bool{false, true}))
 	})
+}
+
+func TestAnOldAdminNameIsNarrowedWhileTheCloudIsDown(t *testing.T) {
+	for name, narrow := range map[string]func(*WithT, *Cluster){
+		"by an expiry": func(*WithT, *Cluster) { Sleep(10 * time.Minute) },
+		"by an emergency": func(g *WithT, c *Cluster) {
+			g.Expect(c.Apply(held(Scheme("admin", AdminRange)))).To(Answer(200))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, Options{}, func(g *WithT, c *Cluster) {
+				c.Publish(withAccess(Scheme("rh-api", AdminRange), internetRange, time.Hour))
+				inject(c, "GetChange", sim.Unavailable)
+				g.Expect(c.Apply(withAccess(Scheme("admin", AdminRange), internetRange, 20*time.Minute))).To(Answer(200))
+				inject(c, "*", sim.Unavailable)
+				Sleep(10 * time.Minute)
+				narrow(g, c)
+				Sleep(15 * time.Second)
+				g.Expect(adminService(c, "rh-api").Spec.LoadBalancerSourceRanges).To(ConsistOf(AdminRange))
+			})
+		})
+	}
 }

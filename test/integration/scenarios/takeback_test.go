@@ -90,3 +90,56 @@ func TestAResponderCannotClearTheWayForASyncByEndingThePause(t *testing.T) {
 		g.Expect(c.Apply(held(Scheme("rh-api")))).To(Answer(200))
 	})
 }
+
+func TestASyncLeavesClosedARouterThatAResponderRemovedAndListedAgain(t *testing.T) {
+	with := func(shop ...v1alpha1.ApplicationIngress) *v1alpha1.PublishingStrategy {
+		return paused(Strategy("", shop...))
+	}
+	manifest := v1alpha1.ApplicationIngress{DNSName: "*.shop", AllowedCIDRBlocks: []string{AdminRange, internetRange}}
+	for name, narrowsFirst := range map[string]bool{"narrowed before": true, "narrowed afterwards": false} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, delegated, func(g *WithT, c *Cluster) {
+				c.Publish(with(manifest))
+				relisted := manifest
+				relisted.Listening = private
+				if narrowsFirst {
+					c.RestrictRouter("shop", AdminRange)
+					relisted.AllowedCIDRBlocks = nil
+				}
+				for _, edit := range []*v1alpha1.PublishingStrategy{with(), with(relisted)} {
+					g.Expect(c.Apply(edit, responder)).To(Answer(200))
+					Sleep(5 * time.Minute)
+				}
+				if !narrowsFirst {
+					c.RestrictRouter("shop", AdminRange)
+				}
+				g.Expect(c.Apply(with(manifest))).To(Answer(200, "narrowed by hand"))
+				Sleep(10 * time.Minute)
+				g.Expect(c.IsExposed(shopBalancer)).To(BeFalse())
+			})
+		})
+	}
+}
+
+func TestAnotherObjectDoesNotMakeTheServerForgetAnEdit(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(paused(Strategy("", DefaultRouter(public))))
+		g.Expect(c.Apply(paused(Strategy("")), responder)).To(Answer(200))
+		for _, other := range []*v1alpha1.PublishingStrategy{Strategy("", DefaultRouter(public)), Strategy("")} {
+			other.Name = "other"
+			g.Expect(c.Apply(other, responder)).To(Answer(200))
+		}
+		editDefaultRouter(c, scopeTo(operatorv1.InternalLoadBalancer))
+		g.Expect(c.Apply(paused(Strategy("", DefaultRouter(public))))).To(Answer(200, "narrowed by hand"))
+	})
+}
+
+func TestAWriteThatUndoesAChangeByHandSaysSo(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(paused(withAccess(Scheme("rh-api", AdminRange, internetRange), "198.51.100.0/24", time.Hour)))
+		editAdminService(g, c, func(s *corev1.ServiceSpec) { s.LoadBalancerSourceRanges = []string{AdminRange} })
+		revoked := paused(Scheme("rh-api", AdminRange, internetRange))
+		g.Expect(c.Apply(revoked, responder)).To(Answer(403, "under a hold"))
+		g.Expect(c.Apply(revoked)).To(Answer(200, "undoes a change by hand", internetRange))
+	})
+}

@@ -17,6 +17,7 @@ func (h *history) restrictShopByOthers() {
 		return
 	}
 	h.logf("someone else gives the second router an allow-list")
+	h.threats = append(h.threats, h.editRouters)
 	h.RestrictRouter("shop", AdminRange)
 }
 

@@ -81,6 +81,8 @@ type history struct {
 	// routersHaveLists is false on an old release.
 	routersHaveLists bool
 	mix              mix
+	// threats are the edits that could cost the restrictions which this world has.
+	threats []func(*strategySpec)
 	// manifests are what Hive applies, always the same.
 	scheme   *v1alpha1.APIScheme
 	strategy *v1alpha1.PublishingStrategy
@@ -159,10 +161,11 @@ func (h *history) begin() {
 		Annotated(strategy, v1alpha1.AnnotationPaused, "true")
 	}
 	h.Publish(scheme)
-	if api := h.strategy.Spec.DefaultAPIServerIngress; api.Listening == public && api.AllowedCIDRBlocks == nil && h.oneIn(3) {
+	if api := h.strategy.Spec.DefaultAPIServerIngress; api.Listening == public && api.AllowedCIDRBlocks == nil && h.oneIn(2) {
 		h.logf("a deleted object has left the API a list, for which Hive's manifest is refused")
 		h.Delete(h.Publish(Restricted(AdminRange)))
 		strategy.Spec.DefaultAPIServerIngress.Listening = ""
+		h.threats = append(h.threats, h.editAPIScope)
 	}
 	h.Publish(strategy)
 	h.logf("given %s\nand %s", intent(scheme), intent(strategy))
@@ -196,6 +199,7 @@ func (h *history) restrictByOthers() {
 	}
 	if h.oneIn(2) {
 		h.logf("someone else gives the router a selector")
+		h.threats = append(h.threats, h.editSelector)
 		h.EditRouter("default", func(ic *operatorv1.IngressController) {
 			ic.Spec.RouteSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "front"}}
 		})

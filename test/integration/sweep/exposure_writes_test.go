@@ -26,6 +26,11 @@ func (h *history) chooseMix() mix {
 	m.edits = append(m.edits, func(o v1alpha1.Object) { Annotated(o, v1alpha1.AnnotationPaused, oneOf(h, "true", "false")) })
 	h.random.Shuffle(len(m.edits), func(i, j int) { m.edits[i], m.edits[j] = m.edits[j], m.edits[i] })
 	m.edits = m.edits[:3]
+	if m.manifest == v1alpha1.Object(h.strategy) && len(h.threats) > 0 && h.oneIn(2) {
+		for i := range 2 {
+			m.edits[i] = strategyEdit(oneOf(h, h.threats...))
+		}
+	}
 	return m
 }
 
@@ -121,41 +126,55 @@ func (h *history) schemeEdits() []func(v1alpha1.Object) {
 	}
 }
 
-func (h *history) strategyEdits() []func(v1alpha1.Object) {
-	type spec = v1alpha1.PublishingStrategySpec
-	edit := func(change func(*spec)) func(v1alpha1.Object) {
-		return func(o v1alpha1.Object) { change(&commit.As[*v1alpha1.PublishingStrategy](o).Spec) }
+type strategySpec = v1alpha1.PublishingStrategySpec
+
+func strategyEdit(change func(*strategySpec)) func(v1alpha1.Object) {
+	return func(o v1alpha1.Object) { change(&commit.As[*v1alpha1.PublishingStrategy](o).Spec) }
+}
+
+func (h *history) strategyEdits() (edits []func(v1alpha1.Object)) {
+	for _, change := range []func(*strategySpec){
+		h.editAPIScope, h.editSelector, h.editRouters,
+		func(s *strategySpec) {
+			s.DefaultAPIServerIngress.AllowedCIDRBlocks = oneOf(h, new(h.someRanges()), new(h.someRanges()), nil)
+		},
+		func(s *strategySpec) { h.entry(s).Listening = oneOf(h, private, private, public) },
+		func(s *strategySpec) { h.entry(s).AllowedCIDRBlocks = oneOf(h, h.someRanges(), h.someRanges(), nil) },
+		func(s *strategySpec) { h.entry(s).Certificate = &v1alpha1.Certificate{Name: "missing"} },
+		func(s *strategySpec) { h.entry(s).Type = oneOf(h, v1alpha1.NLB, v1alpha1.Classic) },
+	} {
+		edits = append(edits, strategyEdit(change))
 	}
-	// router lists the default one, if the spec does not.
-	router := func(s *spec) *ingress {
-		if len(s.ApplicationIngress) == 0 || s.ApplicationIngress[0].Default == nil {
-			s.ApplicationIngress = slices.Insert(s.ApplicationIngress, 0, oneOf(h, open, closed))
-		}
-		return &s.ApplicationIngress[0]
-	}
+	return edits
+}
+
+func (h *history) editAPIScope(s *strategySpec) {
+	s.DefaultAPIServerIngress.Listening = oneOf(h, private, public, "")
+}
+
+func (h *history) editSelector(s *strategySpec) {
 	tier := func(name string) *v1alpha1.RouteSelector {
 		return &v1alpha1.RouteSelector{MatchLabels: map[string]string{"tier": name}}
 	}
-	return []func(v1alpha1.Object){
-		edit(func(s *spec) { s.DefaultAPIServerIngress.Listening = oneOf(h, private, public, "") }),
-		edit(func(s *spec) {
-			s.DefaultAPIServerIngress.AllowedCIDRBlocks = oneOf(h, new(h.someRanges()), new(h.someRanges()), nil)
-		}),
-		edit(func(s *spec) { router(s).Listening = oneOf(h, private, private, public) }),
-		edit(func(s *spec) { router(s).AllowedCIDRBlocks = oneOf(h, h.someRanges(), h.someRanges(), nil) }),
-		edit(func(s *spec) { router(s).RouteSelector = oneOf(h, tier("front"), tier("front"), tier("back"), nil) }),
-		edit(func(s *spec) { router(s).Certificate = &v1alpha1.Certificate{Name: "missing"} }),
-		edit(func(s *spec) { router(s).Type = oneOf(h, v1alpha1.NLB, v1alpha1.Classic) }),
-		edit(func(s *spec) {
-			s.ApplicationIngress = oneOf(h, []ingress{*router(s), h.someShop()}, []ingress{*router(s)}, nil)
-		}),
+	h.entry(s).RouteSelector = oneOf(h, tier("front"), tier("front"), tier("back"), nil)
+}
+
+func (h *history) editRouters(s *strategySpec) {
+	s.ApplicationIngress = oneOf(h, []ingress{*h.entry(s), h.someShop()}, []ingress{*h.entry(s)}, nil)
+}
+
+// entry lists the default router, if the spec does not.
+func (h *history) entry(s *strategySpec) *ingress {
+	if len(s.ApplicationIngress) == 0 || s.ApplicationIngress[0].Default == nil {
+		s.ApplicationIngress = slices.Insert(s.ApplicationIngress, 0, oneOf(h, open, closed))
 	}
+	return &s.ApplicationIngress[0]
 }
 
 // someShop is a second router, on any controller.
 func (h *history) someShop() ingress {
 	entry := with(shop, certificate)
-	entry.Controller, entry.Listening = oneOf(h, "", v1alpha1.NGINX, v1alpha1.Gateway), oneOf(h, private, private, public)
+	entry.Controller, entry.Listening = oneOf(h, "", "", v1alpha1.NGINX, v1alpha1.Gateway), oneOf(h, private, public)
 	entry.AllowedCIDRBlocks = oneOf(h, h.someRanges(), nil)
 	return entry
 }

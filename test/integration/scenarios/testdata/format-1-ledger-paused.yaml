@@ -11,13 +11,13 @@ dirty:
     since: "2000-01-01T00:05:23Z"
     unclaimed: '{"intent":"published","controller":"OpenShift","domain":"apps.demo.example.com","scope":"internal","type":"Classic","certificate":"not-yet","keeps":{"type":true,"selector":true}}'
 edits:
-  ingress/default:
-    before: '{"intent":"published","controller":"OpenShift","domain":"apps.demo.example.com","scope":"external","type":"Classic","keeps":{"type":true,"certificate":true,"selector":true}}'
-    byHand: true
-    owner:
-      name: publishingstrategy
-      namespace: openshift-cloud-ingress-operator
-      resource: publishingstrategies
+- before: '{"intent":"published","controller":"OpenShift","domain":"apps.demo.example.com","scope":"external","type":"Classic","keeps":{"type":true,"certificate":true,"selector":true}}'
+  byHand: true
+  endpoint: ingress/default
+  owner:
+    name: publishingstrategy
+    namespace: openshift-cloud-ingress-operator
+    resource: publishingstrategies
 format: 1
 kind: Ledger
 memory:
