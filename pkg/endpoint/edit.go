@@ -19,11 +19,13 @@ type Edit struct {
 	Paused, Held bool
 	// Removes is true if the write takes the endpoint away, and Grants if it adds or prolongs temporary access.
 	Removes, Grants bool
+	// Widens is true if the write admits more than its baseline, so that a publisher has asked for it.
+	Widens bool
 }
 
 // TakesBack reports whether the write only undoes earlier edits, and would reopen what was closed by hand.
 func (e Edit) TakesBack() bool {
-	if !e.Paused || !e.reopens() || !e.continues() || !e.isWithin(e.New, e.Earlier.Before) {
+	if !e.Paused || !e.reopens() || e.Earlier.Before == "" || !e.isWithin(e.Earlier.Before) {
 		return false
 	}
 	change := Change{Key: e.Key, Old: Spec{Goal: e.Old}, New: Spec{Goal: e.New}}
@@ -35,22 +37,20 @@ func (e Edit) TakesBack() bool {
 // Remember gives the entry that takes the place of Earlier, without its owner and endpoint. It may be empty.
 func (e Edit) Remember() storagev1.Edit {
 	edit := storagev1.Edit{Before: string(e.Old)}
-	if e.continues() {
+	if e.Earlier.Before != "" {
 		edit.Before, edit.ByHand = e.Earlier.Before, e.Earlier.ByHand
 	}
 	edit.ByHand = edit.ByHand || e.findsNarrowed() && (!e.reopens() || e.TakesBack())
-	if string(e.New) == edit.Before || !e.isWithin(e.New, edit.Before) || e.Grants && e.reopens() {
+	goesBeyond := e.Widens && !e.isWithin(edit.Before) || e.Grants && e.reopens()
+	if string(e.New) == edit.Before || edit.Before == "" || goesBeyond {
 		return storagev1.Edit{}
 	}
 	return edit
 }
 
-// continues reports whether no write has widened the endpoint since the earlier edits.
-func (e Edit) continues() bool { return e.Earlier.Before != "" && e.isWithin(e.Old, e.Earlier.Before) }
-
-func (e Edit) isWithin(goal publish.Goal, before string) bool {
-	change := Change{Key: e.Key, Old: Spec{Goal: publish.Goal(before)}, New: Spec{Goal: goal}}
-	return goal == "" || len(change.Assess("").Widens) == 0
+func (e Edit) isWithin(before string) bool {
+	change := Change{Key: e.Key, Old: Spec{Goal: publish.Goal(before)}, New: Spec{Goal: e.New}}
+	return e.New == "" || len(change.Assess("").Widens) == 0
 }
 
 func (e Edit) reopens() bool { return !e.Held && e.Found != "" && lacks(e.Key, e.Found, e.New, e.Old) }

@@ -18,7 +18,7 @@ func TestEdit(t *testing.T) {
 	}{
 		"a narrowing":                {edit: Edit{Old: wide, New: narrow, Found: wide}, remembered: edited},
 		"a second one":               {edit: Edit{Old: narrow, New: narrowest, Found: narrow, Earlier: edited}, remembered: edited},
-		"a widening":                 {edit: Edit{Old: narrow, New: wide, Found: narrow}},
+		"a widening":                 {edit: Edit{Old: narrow, New: wide, Found: narrow, Widens: true}},
 		"a removal":                  {edit: Edit{Old: wide, Found: wide, Removes: true}, remembered: edited},
 		"its return":                 {edit: Edit{New: wide, Found: noAdmin, Paused: true, Earlier: edited}},
 		"letting go, unread":         {edit: Edit{Old: wide, Paused: true}, remembered: edited},
@@ -30,7 +30,7 @@ func TestEdit(t *testing.T) {
 		"a sync finds it narrowed":   {edit: Edit{Old: narrow, New: wide, Found: narrowest, Paused: true, Earlier: edited}, takesBack: true},
 		"a sync finds it reopened":   {edit: Edit{Old: narrow, New: wide, Found: wide, Paused: true, Earlier: byHand}},
 		"a sync that resumes":        {edit: Edit{Old: narrow, New: wide, Found: narrow, Earlier: byHand}},
-		"more than there was":        {edit: Edit{Old: narrow, New: adminGoal("0.0.0.0/0"), Found: narrow, Paused: true, Earlier: byHand}},
+		"more than there was":        {edit: Edit{Old: narrow, New: adminGoal("0.0.0.0/0"), Found: narrow, Widens: true, Paused: true, Earlier: byHand}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)

@@ -20,7 +20,7 @@ const takenBackMessage = "paused; it may have been narrowed by hand, and this wr
 	"To apply the spec, resume the object"
 
 // listEdits has an entry for each endpoint whose goal the write changes or gives up.
-func (w *Write) listEdits() (edits []endpoint.Edit) {
+func (w *Write) listEdits(seen map[publish.Key]publish.Observation) (edits []endpoint.Edit) {
 	if w.Old == nil || w.New == nil {
 		return nil
 	}
@@ -30,6 +30,7 @@ func (w *Write) listEdits() (edits []endpoint.Edit) {
 			Key: key, Old: w.before.goalOf(key), New: w.after.goalOf(key),
 			Paused: isPaused(w.Old) && isPaused(w.New), Held: isHeld(w.New),
 			Removes: endpoint.Removes(key, w.effects.Released[key]), Grants: w.grantsAccess(),
+			Widens: slices.ContainsFunc(w.changes, func(c change) bool { return c.Key == key && len(c.widenings(seen)) > 0 }),
 		}
 		if i := slices.IndexFunc(w.earlierEdits, func(e storagev1.Edit) bool { return e.Endpoint == string(key) }); i >= 0 {
 			edit.Earlier = w.earlierEdits[i]
@@ -51,7 +52,7 @@ func (w *Write) grantsAccess() bool {
 
 // skipTakebacks drops the moves that would reopen what was closed by hand, only because an edit came between.
 func (w *Write) skipTakebacks(ctx context.Context, txn *publish.Txn, seen map[publish.Key]publish.Observation) (err error) {
-	w.edits, w.skipped = w.listEdits(), map[publish.Key]publish.Result{}
+	w.edits, w.skipped = w.listEdits(seen), map[publish.Key]publish.Result{}
 	w.noteEdits(txn, false)
 	for _, e := range w.edits {
 		if e.TakesBack() {
@@ -63,16 +64,20 @@ func (w *Write) skipTakebacks(ctx context.Context, txn *publish.Txn, seen map[pu
 			warn(ctx, fmt.Sprintf("%s is %s", e.Key, takenBackMessage))
 		}
 	}
+	w.warnOfReopening(ctx, seen)
+	if len(w.skipped) > 0 {
+		_, err = txn.Observe(w.forEngine(ctx))
+	}
+	return err
+}
+
+func (w *Write) warnOfReopening(ctx context.Context, seen map[publish.Key]publish.Observation) {
 	for _, c := range w.changes {
 		if _, skipped := w.skipped[c.Key]; !skipped && c.undoesChangeByHand(seen) {
 			warn(ctx, fmt.Sprintf("this write applies the whole of a paused entry, which undoes a change by hand (%s); "+
 				"under a hold it would only take away", strings.Join(c.widenings(seen), "; ")))
 		}
 	}
-	if len(w.skipped) > 0 {
-		_, err = txn.Observe(w.forEngine(ctx))
-	}
-	return err
 }
 
 // noteEdits updates the ledger by what has been observed so far. Until the write is stored, it forgets nothing.

@@ -90,7 +90,7 @@ type Overridden struct {
 	Paused string `json:"paused,omitempty"`
 }
 
-// Edit sums up an object's writes to an endpoint since the last that widened it.
+// Edit sums up an object's writes to an endpoint since the last that admitted more than before.
 type Edit struct {
 	Owner    Owner  `json:"owner"`
 	Endpoint string `json:"endpoint"`
