@@ -28,9 +28,9 @@ func (e Edit) TakesBack() bool {
 	if !e.Paused || !e.reopens() || e.Earlier.Before == "" || !e.isWithin(e.Earlier.Before) {
 		return false
 	}
-	change := Change{Key: e.Key, Old: Spec{Goal: e.Old}, New: Spec{Goal: e.New}}
-	asksForMore := e.Grants || e.Old != "" && change.Assess(e.Found).Narrows
-	onlyUndoes := string(e.New) == e.Earlier.Before || !asksForMore
+	bySpecs := Change{Key: e.Key, Old: Spec{Goal: e.Old}, New: Spec{Goal: e.New}}.Assess(e.Found)
+	onlyWidens := len(bySpecs.Widens) > 0 && !bySpecs.Narrows && !e.Grants
+	onlyUndoes := string(e.New) == e.Earlier.Before || onlyWidens
 	return onlyUndoes && (e.Earlier.ByHand || e.findsNarrowed())
 }
 

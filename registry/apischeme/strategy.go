@@ -79,6 +79,8 @@ func (s *strategy) Effects(ctx context.Context, w *commit.Write) (commit.Effects
 			switch {
 			case slices.ContainsFunc(others, func(claim publish.Claim) bool { return seen[claim.Key].Serving() }):
 				return ""
+			case !closing && seen[api.Family].Report == nil:
+				return "it is not known whether the API is public, and this is its last working admin endpoint"
 			case closing || !seen[api.Family].Serving():
 				return "the API is not public, or not yet Ready, and this is its last working admin endpoint; " +
 					"make the API public first, and wait until it is Ready"

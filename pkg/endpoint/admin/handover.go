@@ -26,7 +26,7 @@ const (
 )
 
 // findSuccessor reads the Service of the name that replaces this one, if any does.
-func (v *view) findSuccessor(ctx context.Context) (err error) {
+func (v *view) findSuccessor(ctx context.Context) error {
 	if v.Goal.Successor == "" {
 		return nil
 	}
@@ -34,11 +34,16 @@ func (v *view) findSuccessor(ctx context.Context) (err error) {
 	if len(v.Claimed) > 0 {
 		v.Goal.Successor, v.successor = v.Claimed[0], successorComing
 	}
-	if v.successorService, err = v.findService(ctx, v.Goal.Successor); v.successorService != nil {
-		v.successor = successorComing
+	service, err := v.findService(ctx, v.Goal.Successor)
+	if service != nil && service.DeletionTimestamp == nil {
+		v.successor, v.successorService = successorComing, service
 	}
 	return err
 }
+
+// isHandingOver is true of an old name once its rename is stored. What its successor loses, it loses too,
+// whether or not the cloud answers.
+func (v *view) isHandingOver() bool { return v.Goal.Successor != "" && v.Was == nil }
 
 // judgeSuccessor asks the cloud whether that name works.
 func (v *view) judgeSuccessor(ctx context.Context) error {

@@ -80,8 +80,7 @@ func (p planner) Observe(ctx context.Context, request publish.Request[Goal, Memo
 	if err := v.findSuccessor(ctx); err != nil {
 		return nil, err
 	}
-	// An old name follows its successor's allow-list, whether or not the cloud answers.
-	if handingOver := v.successorService != nil && v.Was == nil; !request.Urgent && !handingOver {
+	if !request.Urgent && !v.isHandingOver() {
 		return v, v.readCloud(ctx)
 	}
 	// Letting fewer in begins with the Service, so it does not wait for the cloud.

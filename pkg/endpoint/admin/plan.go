@@ -69,6 +69,8 @@ func (v *view) Plan() (publish.Plan, error) {
 func (v *view) closing() []publish.Step {
 	switch {
 	case !v.ownsService() || !v.hasLiveService():
+	case v.isHandingOver() && v.successor == successorUnknown:
+		return []publish.Step{v.deletion()} // Its successor is no longer wanted.
 	case v.Goal.Successor != "":
 		if ranges, narrower := v.rangesWithinSuccessor(); narrower {
 			return []publish.Step{v.reshaping(ranges)}
@@ -105,6 +107,8 @@ func (v *view) planRangesOnly(plan *publish.Plan) {
 func (v *view) planWithoutRecords(plan publish.Plan) (publish.Plan, error) {
 	if v.successor == successorComing && v.ownsService() && v.hasLiveService() {
 		v.planHandover(&plan)
+	} else {
+		plan.Add(v.closing()...)
 	}
 	if v.firewall != nil && !v.Goal.Absent && v.ownsService() && cluster.Address(v.service) != "" {
 		v.firewall.PlanRestrict(&plan, cluster.Address(v.service), v.Goal.Ranges)

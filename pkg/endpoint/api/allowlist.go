@@ -56,13 +56,15 @@ func (v *view) findsList() bool {
 }
 
 // Note marks a list that a first claim finds. A responder may close the API or repeat the list, and a sync must not then open
-// it to all. So the mark stays until a spec has let everyone in, which takes expose.
+// it to all. So the mark stays until a spec has a wider list, which takes expose.
 func (planner) Note(request publish.Request[Goal, Memory]) {
 	switch kept, was := request.Memory, request.Was; {
+	case request.NewClaim && shutsOut(kept.AllowList):
+		kept.Inherited = kept.AllowList
 	case request.NewClaim || kept.AllowList == nil:
-		kept.Inherited = kept.AllowList != nil
-	case was != nil && was.Ranges != nil && !shutsOut(was.list()):
-		kept.Inherited = false
+		kept.Inherited = nil
+	case was != nil && was.Ranges != nil && !normalize.Covers(kept.Inherited, was.list()):
+		kept.Inherited = nil
 	}
 }
 
@@ -73,7 +75,7 @@ func shutsOut(list []string) bool {
 // rememberList keeps an inherited list through a close, and any through a Lockdown, which must bring it back.
 func (v *view) rememberList() {
 	v.Memory.AllowList = v.liveList()
-	if v.balancers.Public() == nil && !v.Goal.Lockdown && !v.Memory.Inherited {
+	if v.balancers.Public() == nil && !v.Goal.Lockdown && v.Memory.Inherited == nil {
 		v.Memory.AllowList = nil
 	}
 }
@@ -110,13 +112,13 @@ func (v *view) exceedsList() bool {
 // opensToAll reports whether the plan would let everyone in to an API that is restricted, or is on its way there.
 func (v *view) opensToAll() bool {
 	wasRestricted := v.Was != nil && v.Was.isRestricted() && shutsOut(v.Was.list())
-	restricted := wasRestricted || (v.balancers.Public() != nil || v.Memory.Inherited) && shutsOut(v.liveList())
+	restricted := wasRestricted || (v.balancers.Public() != nil || v.Memory.Inherited != nil) && shutsOut(v.liveList())
 	return restricted && v.Goal.Scope == v1alpha1.External && !shutsOut(v.Goal.list())
 }
 
 func (v *view) planList() (plan publish.Plan, err error) {
 	switch live := v.liveList(); {
-	case (v.NewClaim || v.Memory.Inherited) && v.Goal.Ranges == nil && v.opensToAll():
+	case (v.NewClaim || v.Memory.Inherited != nil) && v.Goal.Ranges == nil && v.opensToAll():
 		// The list outlived its object. Leaving a field out is no request to open the API.
 		return plan, publish.Refusef("it was restricted to %s, by a list that outlived its object; put the ranges that are to stay in "+
 			"spec.defaultAPIServerIngress.allowedCIDRBlocks. To let everyone in, list 0.0.0.0/0, and then drop that field", exposure.Brief(live))

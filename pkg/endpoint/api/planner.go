@@ -26,8 +26,8 @@ type Memory struct {
 	WasPublic bool `json:"wasPublic,omitempty"`
 	// AllowList is whom our rules let in when they were last read.
 	AllowList []string `json:"allowList,omitempty"`
-	// Inherited is true if an earlier object left that list. Then it outlasts a close.
-	Inherited bool `json:"inherited,omitempty"`
+	// Inherited is a list that an earlier object left. While there is one, AllowList outlasts a close.
+	Inherited []string `json:"inherited,omitempty"`
 }
 
 type planner struct {

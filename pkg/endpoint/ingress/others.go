@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,24 +83,34 @@ func (o *others) restore(goal router.Goal) router.Goal {
 	return goal
 }
 
-// followOwner lets whoever a remembered list belongs to change it on the router.
-func (o *others) followOwner(found router.Goal) {
-	if len(o.Ranges) > 0 && len(found.Ranges) > 0 {
-		o.Ranges = found.Ranges
+// followOwner lets whoever a remembered list belongs to change or clear it, on a router that is at rest.
+func (v *view) followOwner(found, stored router.Goal) {
+	kept := &v.Memory.others
+	hasNoList := stored.Intent == router.Published && len(stored.Ranges) == 0
+	// One that the router cannot take is missing from it for that reason.
+	stored.Ranges = kept.Ranges
+	if !hasNoList || len(kept.Ranges) == 0 || found.Controller != v.asked.Controller || !v.supports(stored) {
+		return
 	}
-	if len(found.OthersRanges) > 0 && len(exposure.Outside(found.OthersRanges, o.Ranges)) == 0 {
-		o.Ranges = found.OthersRanges
+	isNarrowed := len(found.OthersRanges) > 0 && len(exposure.Outside(found.OthersRanges, kept.Ranges)) == 0
+	kept.Ranges = found.Ranges
+	if isNarrowed {
+		kept.Ranges = found.OthersRanges
 	}
+}
+
+func (v *view) supports(goal router.Goal) bool {
+	return v.backend.Refusal(v.Name, goal, v.facts) == nil
 }
 
 // observeOthers remembers what the goal is about to take away. It observes again if that changes the goal.
 func (v *view) observeOthers(ctx context.Context) error {
 	kept, found := &v.Memory.others, v.routers.Met()
-	switch stored := cmp.Or(v.Was, &v.asked); {
+	switch {
 	case kept.Unread && len(v.Goal.Ranges) == 0:
 		kept.Ranges = found.Ranges
-	case stored.Intent == router.Published && len(stored.Ranges) == 0 && !v.Dirty && !v.NewClaim:
-		kept.followOwner(found)
+	case found.Exists() && !v.Dirty && !v.NewClaim:
+		v.followOwner(found, *cmp.Or(v.Was, &v.asked))
 	}
 	kept.Unread = false
 	switch {
@@ -143,13 +152,10 @@ func (v *view) Met() router.Goal {
 	return met
 }
 
-// planOthers warns of a remembered list, and forgets what no longer applies.
+// planOthers warns of what is remembered, and forgets what no longer applies.
 func (v *view) planOthers(plan *publish.Plan) {
 	kept := &v.Memory.others
-	if ranges := kept.applying().Ranges; len(ranges) > 0 && slices.Equal(v.Goal.Ranges, ranges) && v.backend.Refusal(v.Name, v.Goal, v.facts) == nil {
-		plan.Warnf("the router %s keeps the allow-list that it had, which its entry does not give: %s. "+
-			"To end that, give it a wider one", v.Name, strings.Join(ranges, ", "))
-	}
+	v.warnOfOthers(plan)
 	switch {
 	case len(plan.Steps) > 0:
 	case v.Goal.Intent == router.HandedBack:
@@ -160,6 +166,19 @@ func (v *view) planOthers(plan *publish.Plan) {
 		plan.Remember(func() { *kept = others{Removed: kept.Removed} })
 	case kept.Gone && v.Goal.Intent == router.Published && v.Settled && (v.Goal.Scope == v1alpha1.External || v.hasRestored()):
 		plan.Remember(func() { *kept = others{restrictions: kept.applying(), KeptSelector: kept.KeptSelector} })
+	}
+}
+
+func (v *view) warnOfOthers(plan *publish.Plan) {
+	listed, selected := v.asked, v.asked
+	listed.Ranges, selected.Selector = v.Goal.Ranges, v.Goal.Selector
+	if len(v.asked.Ranges) == 0 && len(listed.Ranges) > 0 && v.supports(listed) {
+		plan.Warnf("the router %s keeps the allow-list that it had, which its entry does not give: %s. "+
+			"To end that, give it a wider one", v.Name, strings.Join(listed.Ranges, ", "))
+	}
+	if v.asked.Selector == nil && selected.Selector != nil && !v.Goal.Keeps.Selector && v.supports(selected) {
+		plan.Warnf("the router %s gets back the route selector that someone else had set: %s",
+			v.Name, metav1.FormatLabelSelector(selected.Selector))
 	}
 }
 

@@ -147,7 +147,7 @@ func TestSomeoneElsesRestrictionsReturnWithARouterThatIsListedAgain(t *testing.T
 			r.annotations = nil
 			r.publish(publicDefault)
 			r.never(func() bool { return r.reaches(stranger, "shop") && r.router("shop").Spec.RouteSelector == nil }, "it served every Route to all")
-			r.Expect(r.accepted(both)).To(ContainElement(ContainSubstring("keeps the allow-list")))
+			r.Expect(r.accepted(both)).To(ContainElements(ContainSubstring("keeps the allow-list"), ContainSubstring("by=hive")))
 			r.settle()
 			r.admitsOnlyFriends("shop")
 			r.Expect(r.router("shop").Spec.RouteSelector).To(Equal(theirs))
@@ -242,6 +242,25 @@ func TestRestrictionsThatHaveReturnedAreStillTheirOwners(t *testing.T) {
 			r.publish(shop(", allowedCIDRBlocks: [0.0.0.0/0]"))
 			r.publish(shop(""))
 			has("by=someone")
+
+			r.server.RestrictRouter("shop", inprocess.AdminRange)
+			relist()
+			r.server.RestrictRouter("shop")
+			has("by=someone")
 		})
 	}
+}
+
+func TestARemovedRoutersListReturnsOnAControllerWithoutSelectors(t *testing.T) {
+	run(t, "", operators.Options{OpenShiftVersion: "4.18.0", NGINX: operators.NGINXHelm}, func(r *rig) {
+		r.publish(`[{dnsName: "*.tools"}]`)
+		r.server.RestrictRouter("tools", inprocess.AdminRange)
+		r.server.EditRouter("tools", func(ic *operatorv1.IngressController) {
+			ic.Spec.RouteSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"by": "hive"}}
+		})
+		r.publish("[]")
+		r.Expect(r.accepted(tools("listening: external"))).To(ContainElement(ContainSubstring("keeps the allow-list")))
+		r.settle()
+		r.admitsOnlyFriends("tools")
+	})
 }

@@ -398,7 +398,7 @@ func TestAListThatOutlivesItsObjectIsNotLiftedBySilenceOrAClose(t *testing.T) {
 		g.Expect(c.Apply(Strategy(public))).To(Answer(400, "list 0.0.0.0/0"), "a responder may repeat the list")
 
 		c.Cloud.Calls().AfterEffect(nil)
-		c.Publish(Restricted("0.0.0.0/0"))
+		c.Publish(Restricted("198.51.100.0/24"))
 		c.Publish(Strategy(public))
 		g.Expect(whoGetsIn(c)).To(Equal("bastion partner stranger vpc"))
 	})

@@ -301,6 +301,24 @@ func TestAnOldAdminNameStaysUntilTheNewRecordsAreConfirmed(t *testing.T) {
 	})
 }
 
+func TestAnOldAdminNameGoesWithItsSuccessorWhileTheCloudIsDown(t *testing.T) {
+	scenario(t, Options{}, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		inject(c, "GetChange", sim.Unavailable)
+		g.Expect(c.Apply(Scheme("admin", AdminRange))).To(Answer(200))
+		inject(c, "*", sim.Unavailable)
+		Sleep(10 * time.Minute)
+		g.Expect(adminService(c, "rh-api")).To(HaveField("DeletionTimestamp", BeNil()))
+		g.Expect(c.Apply(held(Scheme("admin")))).To(Answer(200, "admin/rh-api is pending"))
+		Sleep(15 * time.Second)
+		g.Expect(c.Reaches(Bastion, "rh-api")).To(BeFalse())
+
+		c.Cloud.Calls().ClearRules()
+		c.WaitReady(Scheme("admin"))
+		g.Expect(c.Cloud.Inventory()).NotTo(HaveKey(ContainSubstring("rh-api")))
+	})
+}
+
 func TestAnOldAdminNameIsNarrowedWhileTheCloudIsDown(t *testing.T) {
 	for name, narrow := range map[string]func(*WithT, *Cluster){
 		"by an expiry": func(*WithT, *Cluster) { Sleep(10 * time.Minute) },

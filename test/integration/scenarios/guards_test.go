@@ -254,3 +254,11 @@ func TestAnEmergencyPlanClosesTheAPIFirst(t *testing.T) {
 		g.Expect(c.Apply(held(Strategy(private, DefaultRouter(private))), DryRun)).To(Answer(200, "step 1: delete the public load balancer"))
 	})
 }
+
+func TestALockOutRefusalDoesNotGuessAtAnAPIThatWasNotRead(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		c.Publish(Scheme("rh-api", AdminRange))
+		c.Publish(held(Scheme("rh-api", AdminRange)))
+		g.Expect(c.Apply(held(Scheme("rh-api")), responder)).To(Answer(403, "not known whether the API is public", "allow-lockout=1"))
+	})
+}

@@ -143,3 +143,20 @@ func TestAWriteThatUndoesAChangeByHandSaysSo(t *testing.T) {
 		g.Expect(c.Apply(revoked)).To(Answer(200, "undoes a change by hand", internetRange))
 	})
 }
+
+func TestAChangeThatTakesNothingBackIsAppliedToAPausedRouter(t *testing.T) {
+	scenario(t, delegated, func(g *WithT, c *Cluster) {
+		certified := func(name string) *v1alpha1.PublishingStrategy {
+			strategy := paused(listedRouter("", AdminRange, internetRange))
+			strategy.Spec.ApplicationIngress[0].Certificate = &v1alpha1.Certificate{Name: name}
+			return strategy
+		}
+		g.Expect(c.Apply(certified("a"))).To(Answer(200))
+		g.Expect(c.Apply(certified("b"))).To(Answer(200))
+		Sleep(5 * time.Minute)
+		c.RestrictRouter("default", AdminRange)
+		Sleep(5 * time.Minute)
+		g.Expect(c.Apply(certified("c"))).To(Answer(200, "undoes a change by hand"))
+		g.Expect(c.Router("default").Spec.DefaultCertificate.Name).To(Equal("c"))
+	})
+}
