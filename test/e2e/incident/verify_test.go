@@ -19,7 +19,9 @@ import (
 	"github.com/cloud-ingress/apiserver/test/framework"
 )
 
-const sideDoor = `{apiVersion: v1, kind: Service, metadata: {name: side-door, namespace: default},
+// Without the marker, kubectl 1.32 takes this for JSON.
+const sideDoor = `---
+{apiVersion: v1, kind: Service, metadata: {name: side-door, namespace: default},
   spec: {type: LoadBalancer, ports: [{port: 443}], loadBalancerSourceRanges: [203.0.113.0/24]}}`
 
 // firstRelease hides the kinds that the server's first release lacks.
