@@ -26,8 +26,12 @@ func (w *Write) listEdits(seen map[publish.Key]publish.Observation) (edits []end
 	}
 	for _, claim := range slices.Concat(w.before.Endpoints, w.after.Endpoints) {
 		key := claim.Key
+		old, updated := w.before.goalOf(key), w.after.goalOf(key)
+		if old == updated || slices.ContainsFunc(edits, func(e endpoint.Edit) bool { return e.Key == key }) {
+			continue
+		}
 		edit := endpoint.Edit{
-			Key: key, Old: w.before.goalOf(key), New: w.after.goalOf(key),
+			Key: key, Old: old, New: updated,
 			Paused: isPaused(w.Old) && isPaused(w.New), Held: isHeld(w.New),
 			Removes: endpoint.Removes(key, w.effects.Released[key]), Grants: w.grantsAccess(),
 			Widens: slices.ContainsFunc(w.changes, func(c change) bool { return c.Key == key && len(c.widenings(seen)) > 0 }),
@@ -35,9 +39,7 @@ func (w *Write) listEdits(seen map[publish.Key]publish.Observation) (edits []end
 		if i := slices.IndexFunc(w.earlierEdits, func(e storagev1.Edit) bool { return e.Endpoint == string(key) }); i >= 0 {
 			edit.Earlier = w.earlierEdits[i]
 		}
-		if edit.Old != edit.New && !slices.Contains(edits, edit) {
-			edits = append(edits, edit)
-		}
+		edits = append(edits, edit)
 	}
 	return edits
 }
